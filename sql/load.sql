@@ -117,7 +117,7 @@ LIMIT 1;
 DELETE FROM {table} WHERE ({key}) IN (SELECT * FROM unnest({arrays}));
 
 -- name: copy
-COPY {table} ({columns}) FROM STDIN (FORMAT csv, FORCE_NULL ({columns}));
+COPY {table} ({columns}, load_id) FROM STDIN (NULL '');
 
 -- name: publications
 -- A subscriber lacks a new table, and would halt at its first row.

@@ -1,5 +1,6 @@
 """`load` against PostgreSQL: appending, repeats, ownership, and all or nothing."""
 
+import csv
 import gzip
 import subprocess
 import sys
@@ -53,6 +54,14 @@ def test_the_next_file_appends_and_the_same_lines_never_double(model, shop, file
     assert model.load(first).refresh.baskets == 5
     shop.execute("TRUNCATE sales")
     assert model.load(first).refresh.baskets == 3
+
+
+def test_text_that_means_something_to_copy_stays_text(model, shop, tmp_path):
+    notes = ["\\N", "\\.", "a\\", "a\\tb", "a\tb", "a\n\\.\nb", '"', ""]
+    with (tmp_path / "sales.csv").open("w") as file:
+        csv.writer(file).writerows([("receipt", "item", "note"), *((1, "a", note) for note in notes)])
+    model.load(tmp_path / "sales.csv")
+    assert [note for (note,) in shop.execute("SELECT note FROM sales")] == [*notes[:-1], None]
 
 
 def test_a_file_of_another_layout_is_not_taken_for_more_baskets(model, file):

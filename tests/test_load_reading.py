@@ -16,6 +16,7 @@ import pytest
 
 from incdb import Error, LimitError
 from incdb.files import text
+from incdb.files.cells import clean
 from incdb.files.columns import Column
 from incdb.files.format import Format, open_grid
 from incdb.files.layout import find_layout
@@ -189,6 +190,35 @@ def test_the_fast_path_reads_what_the_csv_module_wrote_wherever_blocks_end(spool
         table = pa.concat_tables(pa.table([*c, n], list("abcn")) for n, c in spooled.read(spooled.names))
         assert [[row[name] for name in "abc"] for row in table.to_pylist()] == rows
         assert table["n"][-1].as_py() == 301 + sum(cell.count("\n") for row in rows[:-1] for cell in row)
+
+
+@pytest.mark.parametrize("delimiter", [",", " "])
+def test_the_fast_path_reads_odd_spaces_and_quotes_as_the_slow_one_does(tmp_path, monkeypatch, delimiter):
+    generator = random.Random(2)
+    cells = ["a"] * 6 + ["", " a", '"a, "', ' "a"', '  "a,b"', '" ""a"""', 'a "b"', '"a" ', '"a\n "']
+    path = tmp_path / "sales.csv"
+
+    def read():
+        try:
+            blocks = list(text.Text("sales", path, ".csv", "utf-8", delimiter).blocks(1, 3))
+        except Error as error:
+            return str(error)
+        columns = ([lines, *map(clean, cells)] for lines, cells in blocks)
+        rows = (row for each in columns for row in zip(*(c.to_pylist() for c in each), strict=True))
+        return [row for row in rows if any(row[1:])]
+
+    for _ in range(300):
+        rows = (generator.choices(cells, k=generator.choice([2, 3, 3, 3, 3])) for _ in range(2))
+        path.write_text("\n".join(map(delimiter.join, rows)))
+        with monkeypatch.context() as patch:
+            patch.setattr(text.Text, "_fast_block", lambda *args: None)
+            slow = read()
+        assert read() == slow, path.read_text()
+
+
+def test_a_quoted_value_that_ends_in_a_space_keeps_to_the_fast_path(lines, monkeypatch):
+    monkeypatch.setattr(text.Text, "block", lambda *args, **options: pytest.fail("slow"))
+    assert lines('receipt,item\n1,"card, "\n1,"7"" frame  "\n') == [("1", "card,"), ("1", '7" frame')]
 
 
 @pytest.mark.parametrize(

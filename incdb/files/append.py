@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -39,6 +40,8 @@ class Appender:
     def unseen(self, spools: list[Spool]) -> list[Spool]:
         """The files whose lines are not in the table yet."""
         loads = self.table.loads
+        if not loads and len(spools) == 1:
+            return spools
         if self.repeats == "replace":
             # What a later file has replaced may be put back.
             last = max((load.load_id for load in loads if load.repeats == "replace"), default=0)
@@ -109,15 +112,16 @@ class Appender:
 
         def batches() -> Iterator[list[pa.Array]]:
             for lines, columns in spool.read(spool.names):
-                values = (converters[name](each) for name, each in zip(spool.names, columns, strict=True))
-                yield [*values, pa.repeat(str(load_id), len(lines))]
+                yield [converters[name](each) for name, each in zip(spool.names, columns, strict=True)]
                 advance(len(lines))
 
-        table.copy([*spool.names, "load_id"], batches())
-        if self.created and not self.added:
-            table.run("index", key=names(spool.basket))
+        table.copy(spool.names, batches(), load_id)
+        with ThreadPoolExecutor(1) as meanwhile:
+            digest = meanwhile.submit(lambda: spool.digest)
+            if self.created and not self.added:
+                table.run("index", key=names(spool.basket))
         options = Jsonb(self._remembered(spool, readings))
-        (load,) = table.run("record", load_id, spool.name, spool.lines, spool.digest, repeats, options)
+        (load,) = table.run("record", load_id, spool.name, spool.lines, digest.result(), repeats, options)
         self.added.append(load)
         table.loads.append(load)
         if count := spool.incomplete:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -15,6 +15,7 @@ from incdb.files.values import BOOLEAN, DECIMAL, GROUPED, INTEGER, MISSING, MOME
 
 log = logging.getLogger("incdb")
 
+SAMPLE = 200
 WIDER = {"int8": "numeric", "date": "timestamp"}
 """What a column may become without a loss."""
 NOUNS = {
@@ -43,9 +44,13 @@ class Column:
     def __init__(self, name: str, spools: list[Spool], format: Format, earlier: Format) -> None:
         self.name, self.format, self.earlier = name, format, earlier
         self.spools = [spool for spool in spools if name in spool.names]
-        distinct = (_present(values.unique()[:1000]) for _, _, values in self._blocks())
-        self.sample = next(filter(len, distinct), pa.array([]))
+        self._shares: dict[Reading, float] = {}
+
+    @cached_property
+    def sample(self) -> pa.Array:
         """The first distinct values, if the column has any."""
+        distinct = (_present(values.unique()[:SAMPLE]) for _, _, values in self._blocks())
+        return next(filter(len, distinct), pa.array([]))
 
     def reading(self, stored: str | None, table: str, filtered: bool) -> Reading:
         """How to read it into a column of the type `stored`, or a new one. `filtered`: --where names it."""
@@ -61,7 +66,7 @@ class Column:
 
         readings = self._readings(stored, only_moments=(timed or keyed) and not stored)
         for reading in readings:
-            if not self._misfit(reading):
+            if self._fits(reading):
                 reading = self._settle(reading, readings)
                 return (
                     reading._replace(type=stored) if stored and WIDER.get(reading.type) == stored else reading
@@ -100,7 +105,7 @@ class Column:
         rivals = [
             each
             for each in readings[readings.index(first) + 1 :]
-            if (each.type, each.option) == (first.type, first.option) and not self._misfit(each)
+            if (each.type, each.option) == (first.type, first.option) and self._fits(each)
         ]
         for each in (first, *rivals):
             if each.choice == getattr(self.earlier, first.option):
@@ -114,9 +119,13 @@ class Column:
                 )
         return first._replace(option="", choice="") if rivals else first
 
+    def _fits(self, reading: Reading) -> bool:
+        return self._share(reading) == 1 and not self._misfit(reading)
+
     def _share(self, reading: Reading) -> float:
-        parsed = reading.parse(self.sample)
-        return float(1 - parsed.null_count / len(parsed))
+        if reading not in self._shares:
+            self._shares[reading] = 1 - reading.parse(self.sample).null_count / len(self.sample)
+        return self._shares[reading]
 
     def _misfit(self, reading: Reading) -> Cell | None:
         return self._find(lambda values: _present(values.filter(reading.parse(values).is_null())))
@@ -124,9 +133,7 @@ class Column:
     def _find(self, pick: Callable[[pa.Array], pa.Array]) -> Cell | None:
         """The first cell whose value is among those that `pick` takes from distinct values."""
         for spool, lines, values in self._blocks():
-            distinct = values.unique()
-            # Most readings fail at once, and need not try a whole block.
-            if len(picked := pick(distinct[:8])) or len(picked := pick(distinct[8:])):
+            if picked := pick(values.unique()):
                 return Cell(
                     spool, lines[values.index(picked[0]).as_py()].as_py(), self.name, picked[0].as_py()
                 )
@@ -139,7 +146,7 @@ class Column:
 
 
 def _present(values: pa.Array) -> pa.Array:
-    return values.filter(pc.invert(pc.match_substring_regex(values, MISSING)))
+    return values.filter(pc.invert(pc.match_substring_regex(values, MISSING))) if values else values
 
 
 def _disputed(one: Reading, other: Reading, values: pa.Array) -> pa.Array:

@@ -84,7 +84,8 @@ def squash(name: str) -> str:
 
 def matching(names: list[str], patterns: list[str]) -> list[int]:
     """The columns of the first pattern that has any."""
-    found = ([i for i, name in enumerate(names) if re.fullmatch(each, squash(name))] for each in patterns)
+    words = {i: squash(name) for i, name in enumerate(names) if not name.isdecimal()}
+    found = ([i for i, word in words.items() if re.fullmatch(each, word)] for each in patterns)
     return next(filter(None, found), [])
 
 

@@ -6,17 +6,19 @@ from typing import Any
 
 import psycopg
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
 from psycopg import sql
 
 from incdb.database import MAX_NAME_BYTES, Database, commas, compose, statement
 from incdb.errors import Error, UsageError
+from incdb.files.cells import joined
 from incdb.files.format import Format
 from incdb.threads import Ahead
 
 RECORD_SUFFIX = "_loads"
 TABLE_MARK = "Sales from files. incdb load writes only to tables whose comment starts like this."
 RECORD_MARK = "The files that incdb load has loaded."
+ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
 
 class Table:
@@ -140,17 +142,26 @@ class Table:
         params = ([value or None for value in column.to_pylist()] for column in distinct)
         return self.run(name, *params, key=names(key), arrays=commas(arrays))
 
-    def copy(self, columns: Sequence[str], batches: Iterable[list[pa.Array]]) -> None:
-        def encode(batch: list[pa.Array]) -> memoryview:
-            sink = pa.BufferOutputStream()
-            pa.csv.write_csv(pa.table(batch, list(columns)), sink, pa.csv.WriteOptions(include_header=False))
-            return memoryview(sink.getvalue())
-
-        with Ahead(map(encode, batches), lead=1) as encoded:
+    def copy(self, columns: Sequence[str], batches: Iterable[list[pa.Array]], load_id: int) -> None:
+        with Ahead((_copy_text(batch, load_id) for batch in batches), lead=1) as encoded:
             self.db.copy_in(self._compose("copy", columns=names(columns)), encoded)
 
     def _compose(self, name: str, **parts: sql.Composable) -> sql.Composed:
         return compose(f"load.{name}", table=self.identifier, record=self.record, **parts)
+
+
+def _copy_text(columns: list[pa.Array], load_id: int) -> bytes:
+    """Lines in COPY's text format, which the server reads faster than CSV."""
+    cells = (_escaped(values.cast(pa.string())) for values in columns)
+    return joined(pc.binary_join_element_wise(*cells, f"{load_id}\n", "\t", null_handling="replace"))
+
+
+def _escaped(values: pa.Array) -> pa.Array:
+    text = joined(values)
+    for character, escape in ESCAPES.items():
+        if character.encode() in text:
+            values = pc.replace_substring(values, character, escape)
+    return values
 
 
 def transaction(db: Database) -> AbstractContextManager[None]:

@@ -84,7 +84,7 @@ class Text(Grid):
             while piece := file.read(BLOCK) + file.readline(MAX_LINE):
                 piece = piece.removesuffix("\n") + "\n"
                 end, parsed = line + piece.count("\n"), None
-                if len(piece) < MAX_LINE:
+                if len(piece) < MAX_LINE and not self._padded(piece):
                     with suppress(pa.ArrowInvalid, UnicodeError):
                         parsed = fast(piece, pa.array(np.arange(line, end)))
                 if parsed:
@@ -128,9 +128,11 @@ class Text(Grid):
                 start, f"passes the limit of {MAX_FIELD:,} characters a field.", LimitError
             ) from None
 
+    def _padded(self, piece: str) -> bool:
+        """Whether it has spaces that Arrow would take for delimiters, and `_records` would skip."""
+        return self.delimiter == " " and ("  " in piece or "\n " in f"\n{piece}")
+
     def _fast_block(self, width: int, piece: str, lines: pa.Array) -> Block | None:
-        if any(f'{before} "' in piece for before in (self.delimiter, " ", "\n")):
-            return None  # To Arrow, a quote after a space is no quote.
         # A quote that is still open at the end swallows this blank row, and the count shows it.
         data = (piece + self.delimiter * (width - 1) + "\n").encode()
         names = list(map(str, range(width)))
@@ -140,12 +142,12 @@ class Text(Grid):
             pa.csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
-        if table.num_rows != len(lines) + 1:
+        if table.num_rows != len(lines) + 1 or ('"' in piece and any(map(_late_quote, table.columns))):
             return None
         return Block(lines, [column.combine_chunks()[:-1] for column in table.columns])
 
     def _fast_lists(self, width: int | None, piece: str, lines: pa.Array) -> Lists | None:
-        if '"' in piece or (self.delimiter == " " and ("  " in piece or "\n " in f"\n{piece}")):
+        if '"' in piece:
             return None
         cells = pc.split_pattern(pc.split_pattern(pa.array([piece[:-1]]), "\n").values, self.delimiter)
         if width and pc.any(pc.not_equal(pc.list_value_length(cells), width)).as_py():
@@ -171,6 +173,12 @@ class Text(Grid):
         if spaced and suffix not in (".csv", ".tsv"):
             self.rival = (",", " ")
         return ","
+
+
+def _late_quote(cells: pa.ChunkedArray) -> bool:
+    """To Arrow, a quote after a space is no quote, and stays in the cell."""
+    indented = cells.filter(pc.starts_with(cells, " "))
+    return bool(indented) and pc.any(pc.starts_with(pc.ascii_ltrim(indented, " "), '"')).as_py()
 
 
 def _lines(file: TextIO) -> Iterator[str]:
