@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from incdb.errors import Error
 from incdb.files.format import Format
 from incdb.files.spool import Spool
-from incdb.files.values import BOOLEAN, DECIMAL, GROUPED, INTEGER, MISSING, MOMENTS, TEXT, Reading
+from incdb.files.values import BOOLEAN, DAY, DECIMAL, GROUPED, INTEGER, MISSING, MOMENTS, TEXT, Reading
 
 log = logging.getLogger("incdb")
 
@@ -89,11 +89,12 @@ class Column:
 
     def _readings(self, stored: str | None, only_moments: bool) -> list[Reading]:
         point = self.format.decimal is None and all(spool.grid.decimal_point for spool in self.spools)
+        dated = stored or pc.any(pc.match_substring_regex(self.sample, DAY)).as_py()
+        moments = MOMENTS if dated else MOMENTS[:1]  # With no day in sight, one does to say so.
+        others = [] if only_moments else [INTEGER, *[DECIMAL] * point, *GROUPED, BOOLEAN]
         return [
             each
-            for each in (
-                MOMENTS if only_moments else [INTEGER, *[DECIMAL] * point, *GROUPED, BOOLEAN, *MOMENTS]
-            )
+            for each in others + moments
             if not each.option or getattr(self.format, each.option) in (None, each.choice)
             if not stored or WIDER.get(each.type, each.type) == WIDER.get(stored, stored)
         ]

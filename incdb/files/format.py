@@ -1,12 +1,12 @@
 """The options that say how files are written, and the reader for each format."""
 
-import gzip
 import io
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from isal import igzip, isal_zlib
 
 from incdb.errors import Error, UsageError, check_choice
 from incdb.files.grid import BLOCK, Grid, check_inflation
@@ -94,9 +94,9 @@ def open_grid(path: Path, format: Format, scratch: Path) -> Iterator[Grid]:
 
 
 def _unpack(path: Path, target: Path) -> None:
-    with path.open("rb") as packed, gzip.open(packed) as source, target.open("wb") as unpacked:
+    with path.open("rb") as packed, igzip.IGzipFile(fileobj=packed) as source, target.open("wb") as unpacked:
         try:
             while unpacked.write(source.read(BLOCK)):
                 check_inflation(str(path), packed.tell(), unpacked.tell())
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        except (igzip.BadGzipFile, EOFError, isal_zlib.error) as error:
             raise Error(f"{path} is not a whole gzip file ({error}). Fetch it again.") from None
