@@ -42,7 +42,7 @@ def test_a_reader_on_a_standby_gets_the_same_rows_from_every_store(own_server):
                 assert full, source
                 assert others == [full, full], source
         standby.execute("SET ROLE reader")
-        for source in (*FOR_BASKETS, "stored_rules", "tids_of('{1}')", "bitmap('a')", "stored_row('{a}')"):
+        for source in (*FOR_BASKETS, "stored_rules", "tids_of('{1}')", "stored_row('{a}')"):
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
                 standby.execute(f'SELECT * FROM "full".{source}')
     as_reader = make_conninfo(server.url, options="-c role=reader")

@@ -6,7 +6,7 @@ import pytest
 
 import incdb
 from tests import oracle
-from tests.questions import churned, either_store, rule_counts, sides
+from tests.questions import churned, either_store, random_text, rule_counts, sides
 
 
 @either_store
@@ -23,6 +23,20 @@ def test_a_segment_has_the_rules_of_its_baskets_alone(mined, shop, keep, floor):
             assert rule_counts(model.rules_in(keys, 0.25, 0.5, max_consequent=2)) == {
                 rule: counts for rule, counts in expected.items() if counts[0] / counts[1] >= 0.5
             }
+
+
+@either_store
+def test_large_segments_are_exact_with_bitmaps_and_without(mined, shop, keep):
+    text = " ".join([random_text(5, 90), *["ab", "c", "aG"] * 8500, random_text(6, 90)])
+    model, baskets = mined(text, keep=keep, min_count=2), oracle.parse(text)
+    shop.execute("DELETE FROM sales WHERE basket IN (2, 8192); INSERT INTO sales VALUES (8193, 'd')")
+    model.refresh()
+    del baskets[2], baskets[8192]
+    baskets[8193].add("d")
+    for step in (2, 100):  # Bitmaps are for up to 25,000 baskets, and are built in pieces of 8,192.
+        segment = {key: items for key, items in baskets.items() if key % step}
+        assert rule_counts(model.rules_in(segment)) == oracle.rules(segment, 2)
+    assert len(segment) > 25_000
 
 
 @either_store

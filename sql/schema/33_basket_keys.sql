@@ -12,7 +12,8 @@ RETURN ARRAY(
 -- source's type and collation. Wrapping a value in an array picks its type's own equality, whatever the search path.
 CREATE OR REPLACE FUNCTION tids_of(keys text[]) RETURNS int[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET work_mem = '64MB' SET enable_nestloop = off AS $$
+SET search_path FROM CURRENT SET jit = off SET work_mem = '64MB' SET enable_nestloop = off
+SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     typed text;
     several boolean;
@@ -32,7 +33,7 @@ BEGIN
         AND bool_or(atttypid <> ALL ('{int2,int4,int8,uuid,text,varchar}'::regtype[]) OR NOT collisdeterministic);
 
     IF typed IS NULL THEN
-        RETURN ARRAY(SELECT tid FROM baskets WHERE basket IN (SELECT unnest(keys)));
+        RETURN ARRAY(SELECT tid FROM baskets WHERE basket = ANY (keys));
     END IF;
     EXECUTE format($query$
         SELECT ARRAY(

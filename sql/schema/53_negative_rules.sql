@@ -1,16 +1,5 @@
 -- What is not bought together. Such counts are mostly below the floor, so they come from the items' TID arrays.
 
--- One bit for each TID up to `last_tid`.
-CREATE OR REPLACE FUNCTION bitmap(item text) RETURNS varbit
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN (
-    SELECT rpad(coalesce(string_agg(lpad('1', gap, '0'), ''), ''), (SELECT last_tid FROM settings), '0')::varbit
-    FROM (
-        SELECT tid - lag(tid, 1, 0) OVER () AS gap
-        FROM stored_row(ARRAY[item]) JOIN tid_array USING (key), unnest(flipped(tids, flips)) AS tid
-    ) AS gaps
-);
-
 -- The rule from each antecedent to each of the items that it lacks. Antecedents are made of those items.
 CREATE OR REPLACE FUNCTION crossed(antecedents counted[], items text[]) RETURNS SETOF rule_row
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET jit = off AS $$
@@ -32,7 +21,9 @@ BEGIN
         RETURN;
     END IF;
     FOR place IN 1..cardinality(items) LOOP
-        bitmaps[place] := bitmap(items[place]);
+        bitmaps[place] := bitmap(
+            (SELECT flipped(tids, flips) FROM stored_row(items[place:place]) JOIN tid_array USING (key)), m.last_tid
+        );
         counts[place] := bit_count(bitmaps[place]);
     END LOOP;
     FOREACH antecedent IN ARRAY antecedents LOOP
