@@ -70,6 +70,8 @@ def main() -> None:
     hit_rates("retail", retail, min_count=10)
     hit_rates("Online Retail", datasets.online_retail())
     hit_rates("Online Retail, --max-length 2", datasets.online_retail(), max_length=2)
+    hit_rates("bakery (not tuned on)", datasets.shop_file("bakery-75000-lines", [0], 2, header=False))
+    hit_rates("T10I4D100K (not tuned on)", datasets.fimi("T10I4D100K"), min_count=10)
 
 
 def fetch(made: Shop, select: str, source: str) -> list[Any]:

@@ -1,6 +1,7 @@
 """Recommendations: each item once, none from the cart, with its best rule, in a stable order."""
 
 from itertools import combinations
+from math import sqrt
 
 import pytest
 
@@ -13,8 +14,9 @@ def ranking(rules, singles, cart):
     ranked = []
     for (antecedent, (item,)), (count, a, c) in rules.items():
         if set(antecedent) <= set(cart) and item not in cart:
-            negligible = count < min(singles[held,] for held in antecedent) * 0.02
-            score = count / (a + 20) * (count / c) ** 0.2
+            rarest = min(singles[held,] for held in antecedent)
+            negligible = count < rarest * 0.02
+            score = count / (sqrt(rarest * a) + 5) * (count / c) ** 0.15
             ranked.append((negligible, -score, item, -len(antecedent), antecedent, count, count / a))
     best = {}
     for _, _, item, _, antecedent, count, confidence in sorted(ranked):

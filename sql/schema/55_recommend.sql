@@ -1,8 +1,12 @@
 -- What to offer beside a cart.
 --
--- A rule applies if the cart holds its antecedent. Its score is its confidence, damped as if 20 more baskets held
--- the antecedent alone, times the fifth root of its confidence in reverse, which favours an item that belongs with
--- the cart over one that sells with anything. `python -m benchmarks.queries` measures that choice.
+-- A rule applies if the cart holds its antecedent. Its score is its confidence, with three corrections that
+-- `python -m benchmarks.queries` measures:
+-- * Several items mostly meet in large baskets, which hold everything. So the antecedent's count is raised
+--   halfway, geometrically, to that of its rarest item.
+-- * Five baskets more damp a rule that rests on few.
+-- * A root of the confidence in reverse favours an item that belongs with the cart over one that sells with anything.
+-- None of them counts against an item that the rest of the antecedent implies, so both stores rank alike.
 --
 -- A best-seller is in a large part of all itemsets, nearly all of them negligible beside it. So rules in under a
 -- fiftieth of the baskets of each antecedent item rank after all others, and are read only if those run out.
@@ -14,7 +18,7 @@ RETURNS TABLE (item text, antecedent text[], count int, confidence float8, lift 
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     WITH held AS (
-        SELECT items, greatest((m).min_count, ceil(count * share)::int) AS needed,
+        SELECT items, count, greatest((m).min_count, ceil(count * share)::int) AS needed,
             share > 0 AND count > (m).baskets / 16 AS popular
         FROM unnest(cart) AS item, LATERAL (SELECT * FROM itemset WHERE key = item_key(item, (m).seed) LIMIT 1) AS s
         WHERE items = ARRAY[item] AND count >= (m).min_count
@@ -45,11 +49,11 @@ BEGIN ATOMIC
     ), premise AS MATERIALIZED (
         SELECT antecedent, array_agg(item) AS consequents, array_agg(count) AS counts, coalesce(
             (SELECT count FROM stored_row(antecedent)), (SELECT max(count) FROM itemset WHERE items @> antecedent)
-        ) AS antecedent_count
+        ) AS antecedent_count, (SELECT min(count) FROM held WHERE items <@ antecedent) AS rarest
         FROM rule GROUP BY antecedent
     )
     SELECT DISTINCT ON (item COLLATE "C") item, r.antecedent, r.count, confidence, lift,
-        r.count / (r.antecedent_count + 20::float8) * (r.count::float8 / consequent_count) ^ 0.2 AS score
+        r.count / (sqrt(rarest::float8 * r.antecedent_count) + 5) * (r.count::float8 / consequent_count) ^ 0.15 AS score
     FROM premise, unnest(consequents, counts) AS offer (item, count),
         LATERAL (SELECT count FROM itemset WHERE key = item_key(item, (m).seed) LIMIT 1) AS single,
         as_rule(premise.antecedent, NULL, offer.count, premise.antecedent_count, single.count, (m).baskets) AS r
