@@ -181,14 +181,23 @@ class Database:
 
         The statements in `then` run once it is this worker's turn, before the snapshot is taken.
         """
-        opening = compose("database.take_turn", sql.Identifier(self.schema)).as_string()
+        opening = self.take_turn
         # Items travel as the server's own bytes, so that their byte order is its "C" order.
         encoding = self.connection.info.parameter_status("server_encoding")
         if encoding not in ("UTF8", "SQL_ASCII"):
             opening += f"; SET LOCAL client_encoding = {encoding}"
-        if self.connection.info.server_version >= 170000:
-            opening += "; SET LOCAL transaction_timeout = 0"
         return self.model(f"{opening}; {then}")
+
+    @property
+    def take_turn(self) -> str:
+        """The statements that wait for this worker's turn."""
+        return f"{self.patience}; {compose('database.take_turn', sql.Identifier(self.schema)).as_string()}"
+
+    @property
+    def patience(self) -> str:
+        """The statements that lift the role's timeouts for the rest of a transaction."""
+        newer = self.connection.info.server_version >= 170000
+        return statement("database.patience") + "; SET LOCAL transaction_timeout = 0" * newer
 
     @staticmethod
     def _abandon(connection: psycopg.Connection[Any]) -> None:

@@ -5,12 +5,10 @@ Each job imports its module when it is called, so that an idle scheduled refresh
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from incdb.database import Database
-from incdb.errors import Error
 from incdb.queries import Queries
 from incdb.refresh import Refresh, Worker
 from incdb.storage import Storage
@@ -70,7 +68,7 @@ class Model(Queries):
         from incdb.capture import attach
 
         storage = Storage(min_count, min_support, max_length, keep)
-        attach.attach(
+        with attach.attached(
             self.db,
             storage,
             source,
@@ -82,13 +80,8 @@ class Model(Queries):
             time=time,
             window=window,
             max_basket_size=max_basket_size,
-        )
-        try:
+        ):
             return self.refresh(dask=dask)
-        except BaseException:
-            with suppress(Error):
-                self.detach()
-            raise
 
     def detach(self) -> None:
         """Remove the model and its triggers."""

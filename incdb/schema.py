@@ -7,7 +7,7 @@ from psycopg import Cursor, errors, sql
 from psycopg.rows import tuple_row
 
 from incdb import roles
-from incdb.database import SCHEMA_VERSION, Database, compose
+from incdb.database import SCHEMA_VERSION, Database
 from incdb.errors import Error
 
 MIGRATIONS = "incdb.migrations:."
@@ -52,10 +52,9 @@ def upgrade(db: Database) -> bool:
 
     with db.transaction():
         owner = roles.owner(db, "upgrade")
-    take_turn = compose("database.take_turn", sql.Identifier(db.schema))
 
     def attempt() -> bool:
-        with db.transaction(take_turn.as_string()):
+        with db.transaction(db.take_turn):
             db.run("schema.act_as_owner", owner)
             [(before,)] = db.run("schema.version")
             if before > SCHEMA_VERSION:

@@ -20,8 +20,8 @@ class Storage:
     keep: Literal["all", "closed"] | None = None
 
     def __post_init__(self) -> None:
-        _check_count("--min-count", self.min_count, "auto")
-        _check_count("--max-length", self.max_length, "none")
+        check_count("--min-count", self.min_count, "auto")
+        check_count("--max-length", self.max_length, "none")
         if self.min_support is not None:
             if self.min_count is not None:
                 raise UsageError("--min-count and --min-support both set the floor. Give one of them.")
@@ -44,9 +44,10 @@ class Storage:
         _check_lossless(state.keep, state.max_length)
 
 
-def _check_count(option: str, value: object, word: str) -> None:
+def check_count(option: str, value: object, word: str | None = None) -> None:
     if value not in (None, word) and not (isinstance(value, Integral) and 1 <= int(value) <= MAX_COUNT):
-        raise UsageError(f"{option} is a whole number from 1 to {MAX_COUNT:,}, or {word}; not {value!r}.")
+        other = f", or {word}" if word else ""
+        raise UsageError(f"{option} is a whole number from 1 to {MAX_COUNT:,}{other}; not {value!r}.")
 
 
 def _check_lossless(keep: str | None, max_length: int | None) -> None:

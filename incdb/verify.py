@@ -23,10 +23,10 @@ ROW_CHECKS = ("basket_rows", "itemset_rows", "array_rows", "single_items", "tall
 def verify(db: Database) -> list[str]:
     """A sentence for each difference, up to `MAX_DIFFERENCES`."""
     with progress("Verifying"), health.snapshot(db) as source:
-        db.run("verify.settings")
+        db.execute(db.patience)
         in_baskets = _compare_baskets(db, source)
         source.release()
-        db.run("verify.settings")
+        db.execute(db.patience)
         # With a change waiting that no logged key points to, a basket that differs need not be a fault.
         undecided = in_baskets and (source.health.reason or source.health.unsurveyed)
         differences = _first_few(chain([] if undecided else in_baskets, _check_store(db)))

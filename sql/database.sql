@@ -1,10 +1,12 @@
--- name: take_turn
--- Wait for other workers. LOCK TABLE takes no snapshot, so what follows sees all that they committed.
--- A role's own timeouts are meant for its queries, not for waiting in line or for mining.
+-- name: patience
+-- A role's own timeouts are meant for its queries, not for waiting in line, loading or mining.
 SET LOCAL lock_timeout = 0;
 SET LOCAL statement_timeout = 0;
 SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
+
+-- name: take_turn
+-- Wait for other workers. LOCK TABLE takes no snapshot, so what follows sees all that they committed.
 -- A worker behind a cut network loses its turn within a minute.
 SET LOCAL tcp_keepalives_idle = 30;
 SET LOCAL tcp_keepalives_interval = 10;

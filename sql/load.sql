@@ -5,12 +5,8 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 -- A transaction's lock, so that it works behind a pooler.
 SELECT pg_try_advisory_xact_lock(hashtextextended('incdb load ' || {name}, 0)) AS taken;
 
--- name: patience
--- A role's own timeouts are meant for its queries. Names are found as the user would find them.
-SET LOCAL lock_timeout = 0;
-SET LOCAL statement_timeout = 0;
-SET LOCAL idle_in_transaction_session_timeout = 0;
-SET LOCAL jit = off;
+-- name: own_search_path
+-- Names are found as the user would find them.
 SET LOCAL search_path TO DEFAULT;
 
 -- name: schema

@@ -1,9 +1,3 @@
--- name: settings
--- A role's timeouts are meant for its queries, not for a recount.
-SET LOCAL statement_timeout = 0;
-SET LOCAL idle_in_transaction_session_timeout = 0;
-SET LOCAL jit = off;
-
 -- name: source
 -- The baskets on which the source and the model disagree, although their keys are not in the log.
 WITH pending AS MATERIALIZED (SELECT tid, basket FROM ({pending}) AS logged),

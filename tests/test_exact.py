@@ -176,7 +176,8 @@ def test_a_first_build_ends_with_all_its_indexes_and_waits_for_no_reader(
 ):
     indexes = "SELECT indexdef FROM pg_indexes WHERE schemaname = 'incdb' ORDER BY 1"
     create_sales(shop, "abc ab c")
-    attach.attach(model.db, Storage(), "sales", "basket", "item")
+    with attach.attached(model.db, Storage(), "sales", "basket", "item"):
+        pass
     before = shop.execute(indexes).fetchall()
     monkeypatch.setattr(fold, "BULK_LINES", 0)
     with psycopg.connect(url) as other:

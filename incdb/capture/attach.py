@@ -1,8 +1,8 @@
 """Create a model and its triggers. The first build comes later, in a transaction of its own."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from psycopg import errors
@@ -18,10 +18,11 @@ from incdb.capture.tables import Relation, Tree
 from incdb.database import Database, describe
 from incdb.errors import Error
 from incdb.state import State
-from incdb.storage import Storage
+from incdb.storage import Storage, check_count
 
 
-def attach(
+@contextmanager
+def attached(
     db: Database,
     storage: Storage,
     source: str,
@@ -34,7 +35,9 @@ def attach(
     time: str | None = None,
     window: str | None = None,
     max_basket_size: int | None = None,
-) -> None:
+) -> Iterator[None]:
+    """Around the first build of a new model, which is removed again if that fails."""
+
     def create() -> Definition:
         """Every refusal comes in this one transaction, and so leaves nothing behind."""
         with db.transaction():
@@ -48,7 +51,7 @@ def attach(
                 keys=options.find_keys(db, key),
                 window=options.check_window(db, time, window),
                 time=None if time is None else options.find_column(db, table, time, "--time"),
-                max_basket_size=options.check_size(max_basket_size),
+                max_basket_size=max_basket_size and int(max_basket_size),
             )
             schema.create(db)
             _refuse_publication(db)
@@ -61,16 +64,18 @@ def attach(
             _check_source(db, definition)
             return definition
 
+    check_count("--max-basket-size", max_basket_size)
     definition = locks.patiently(source, create)
     try:
         found = mend(db, definition)
         for table, columns in found.unindexed:
             indexes.create(db, table, columns)
+        _tell_of_slow_tables(found)
+        yield
     except BaseException:
         with suppress(Error):
             detach(db)
         raise
-    _tell_of_slow_tables(found)
 
 
 def reapply(db: Database) -> None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from numbers import Integral
 
 import psycopg
 from psycopg import sql
@@ -13,7 +12,6 @@ from incdb.capture.definition import Columns, Definition, Filter, Name, Unfollow
 from incdb.capture.expressions import WHOLE_ROW, Uses
 from incdb.database import Database, compose, describe
 from incdb.errors import Error, UsageError
-from incdb.storage import MAX_COUNT
 
 MOVING_LITERAL = re.compile(r"'\s*(now|today|tomorrow|yesterday)\b", re.IGNORECASE)
 
@@ -95,12 +93,6 @@ def check_window(db: Database, time: str | None, window: str | None) -> str | No
     if not row.positive or re.fullmatch(r"[\d.\s+]*", str(window)):
         raise complaint
     return str(row.spelled)
-
-
-def check_size(size: int | None) -> int | None:
-    if size is not None and not (isinstance(size, Integral) and 1 <= size <= MAX_COUNT):
-        raise UsageError(f"--max-basket-size is a whole number from 1 to {MAX_COUNT:,}, not {size!r}.")
-    return size and int(size)
 
 
 def resolve_filter(db: Database, definition: Definition, text: str) -> Filter:

@@ -165,7 +165,7 @@ def _escaped(values: pa.Array) -> pa.Array:
 
 
 def transaction(db: Database) -> AbstractContextManager[None]:
-    return db.transaction(statement("load.patience"))
+    return db.transaction(f"{db.patience}; {statement('load.own_search_path')}")
 
 
 def names(columns: Iterable[str]) -> sql.Composed:

@@ -25,6 +25,8 @@ def turns(db: Database) -> Iterator[Callable[[str], None]]:
             while not guard.execute(attempt).fetchall()[0].taken:
                 time.sleep(POLL_SECONDS)
 
-    opening = f"{statement('load.hold_no_snapshot')};{statement('load.patience')}"
-    with closing(Database(db.url, db.schema)) as guard, guard.transaction(opening):
+    with (
+        closing(Database(db.url, db.schema)) as guard,
+        guard.transaction(f"{statement('load.hold_no_snapshot')}; {guard.patience}"),
+    ):
         yield take
