@@ -237,7 +237,7 @@ class Queries:
         query = compose(f"queries.{name}", call=function, **parts)
         with self.snapshot():
             cursor = self.db.connection.cursor(row_factory=tuple_row, binary=True).execute(query, params)
-            rows = Rows([column.name for column in cursor.description or ()], cursor)
+            rows = Rows([column.name for column in cursor.description or ()], cursor.fetchall())
             if names:
                 items = rows.items()
                 rows = rows.named(dict(zip(items, self.names(items), strict=True)))

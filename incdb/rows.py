@@ -5,6 +5,7 @@ import re
 from collections import namedtuple
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, TypeAlias
 
 from psycopg import errors, sql
@@ -35,8 +36,12 @@ class Rows(list[Any]):
 
     def items(self) -> list[str]:
         """Every item that the rows mention, once."""
-        cells = (getattr(row, column) for column in self.columns if column in NAME_COLUMNS for row in self)
-        return list({item for cell in cells for item in texts(cell)})
+        found: set[str] = set()
+        for place, column in enumerate(self.columns):
+            if column in NAME_COLUMNS:
+                cells = map(operator.itemgetter(place), self)
+                found.update(cells if column == "item" else chain.from_iterable(cells))
+        return list(found)
 
     def named(self, names: dict[str, str]) -> "Rows":
         """These rows, with a column of names added for each column of items."""

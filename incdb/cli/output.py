@@ -18,6 +18,7 @@ Row = Sequence[object]
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
 NEEDS_QUOTES = re.compile(r'[{},;"\\]|[^\S ]|^ | $|^$|^null$', re.IGNORECASE)
+JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
 NUMBERS = {int, float, Decimal}
 ROWS_MEASURED = 1000
 MAX_PADDED_WIDTH = 60
@@ -36,12 +37,12 @@ def say(line: object = "") -> None:
 
 
 def printable(text: str) -> str:
-    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def to_json(value: object) -> str:
     """Strict JSON on one line. As in PostgreSQL's to_json, infinity is the string "Infinity"."""
-    text = json.dumps(_jsonable(value), ensure_ascii=False, allow_nan=False)
+    text = JSON.encode(_jsonable(value))
     return UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
@@ -81,13 +82,13 @@ def _write_csv(columns: Sequence[str], rows: Iterator[Row]) -> None:
     on_terminal = sys.stdout.isatty()
 
     def cell(value: object) -> object:
-        if _is_number(value):
-            return value
         text = _text(value)
         text = f"'{text}" if FORMULA.match(text) else text
         return printable(text) if on_terminal else text
 
-    csv.writer(sys.stdout).writerows(map(cell, row) for row in chain([columns], rows))
+    csv.writer(sys.stdout).writerows(
+        [value if type(value) in NUMBERS else cell(value) for value in row] for row in chain([columns], rows)
+    )
 
 
 def _write_table(columns: Sequence[str], rows: Iterator[Row]) -> None:
@@ -116,12 +117,12 @@ def _shown(value: object) -> str:
 def _text(value: object) -> str:
     """An array is written as PostgreSQL reads it, so it can be pasted into a query."""
     match value:
+        case list() | tuple():
+            return "{" + ",".join(map(_element, value)) + "}"
         case None:
             return ""
         case bool():
             return str(value).lower()
-        case list() | tuple():
-            return "{" + ",".join(map(_element, value)) + "}"
         case dict():
             return to_json(value)
     return str(value)
