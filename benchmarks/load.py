@@ -48,7 +48,12 @@ PUBLIC: dict[str, Options] = {
     "fimi/pumsb.dat": {},
 }
 LOAD_COMMAND = """
-import os, incdb.cli
+import os, sys, incdb.cli
+class NoPandas:  # Arrow imports it if it can, and it comes with the benchmarks' peers, not with incdb.
+    def find_spec(name, *args):
+        if name == "pandas":
+            raise ImportError
+sys.meta_path.insert(0, NoPandas)
 incdb.Model.attach = lambda *args, **options: os._exit(0)
 incdb.cli.script()
 """

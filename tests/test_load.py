@@ -231,6 +231,11 @@ def test_the_command_says_what_it_did(cli, file):
     assert again.out.startswith("Nothing new to load.")
 
 
+def test_the_command_loads_in_a_process_of_its_own(url, shop, file):
+    subprocess.run([sys.executable, "-m", "incdb", "--db", url, "load", file("1.csv", "a,b / a")], check=True)
+    assert baskets(shop) == {"1": "ab", "2": "a"}
+
+
 def test_only_load_imports_the_readers():
     code = "import sys, incdb.cli; incdb.cli.parser(); print({'pyarrow', 'openpyxl'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -29,8 +29,8 @@ def script() -> NoReturn:
     """The `incdb` command."""
     # One thread imports Numba while another reads from the server, and needs the GIL after each packet.
     sys.setswitchinterval(0.0002)
-    # Arrow would import pandas wherever it is installed, which takes longer than loading 100,000 lines.
-    sys.modules["pandas"] = None  # type: ignore[assignment]
+    gc.set_threshold(100_000)  # Imports and rows make many objects, and next to no garbage.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread a core, for nothing.
     code = main()
     gc.freeze()  # Collecting the imported libraries on the way out would take longer than a small refresh.
     raise SystemExit(code)

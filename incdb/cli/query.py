@@ -1,6 +1,5 @@
 """The commands that ask a model about itemsets, rules and carts."""
 
-import gc
 import logging
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -184,11 +183,7 @@ def count(model: Model, args: Namespace) -> None:
 
 def _run(command: Command, model: Model, args: Namespace) -> None:
     """An unknown item is no error, but it is likely a slip, or a name where the code is needed."""
-    gc.disable()  # Rows hold no cycles, and searching for some would take a third of an export's time.
-    try:
-        command(model, args)
-    finally:
-        gc.enable()
+    command(model, args)
     typed = [item for name in ("cart", "items", "containing") for item in getattr(args, name, None) or ()]
     if (unknown := next((item for item in typed if not model.count_of(item)), None)) is not None:
         alike = [
