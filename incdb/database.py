@@ -5,6 +5,7 @@ transaction-mode pooler can sit in between. Statements name the model's objects 
 through `search_path`; parameters are `$1`, `$2`, so a `%` in a user's name is never special.
 """
 
+import hashlib
 import re
 import selectors
 from collections.abc import Iterable, Iterator, Sequence
@@ -49,6 +50,11 @@ def compose(label: str, /, *parts: object, **named: object) -> sql.Composed:
 
 def commas(parts: Iterable[sql.Composable]) -> sql.Composed:
     return sql.SQL(", ").join(parts)
+
+
+def digest(*names: str) -> str:
+    """Short enough for an identifier, and the same after a restore."""
+    return hashlib.sha256("\0".join(names).encode()).hexdigest()[:12]
 
 
 def _parse(url: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 from psycopg import errors, sql
 
 from incdb import roles
-from incdb.database import MAX_NAME_BYTES, Database, compose, statement
+from incdb.database import MAX_NAME_BYTES, Database, compose, digest, statement
 from incdb.errors import Error, UsageError
 from incdb.rows import call, number, refusals
 
@@ -34,7 +34,7 @@ def create(db: Database, name: str, materialized: bool, of: str, thresholds: dic
             db.execute(
                 compose(
                     "views.snapshot" if materialized else "views.live",
-                    name=sql.Identifier(name),
+                    **_relations(name),
                     rows=rows,
                     comment=f"A saved view of {rows.as_string(db.connection)}. Open to every reader.",
                     order=sql.SQL(statement(f"views.order_of_{kind}")),
@@ -52,25 +52,23 @@ def refresh(db: Database, name: str) -> None:
     with _as_owner(db):
         if not _saved(db, name).materialized:
             raise Error(f"The view {name!r} is live, so it is always as fresh as the model: `incdb refresh`.")
-        populated = db.run("views.is_populated", db.schema, name).rowcount
-        db.execute(
-            compose(
-                "views.refresh",
-                concurrently=sql.SQL("CONCURRENTLY" if populated else ""),
-                name=sql.Identifier(db.schema, name),
-            )
-        )
+        db.execute(db.patience)
+        db.execute(compose("views.refresh", **_relations(name)))
 
 
 def drop(db: Database, name: str) -> None:
     with _as_owner(db):
-        materialized = sql.SQL("MATERIALIZED" if _saved(db, name).materialized else "")
+        label = "views.drop_snapshot" if _saved(db, name).materialized else "views.drop_live"
         try:
-            db.execute(compose("views.drop", materialized=materialized, name=sql.Identifier(db.schema, name)))
+            db.execute(compose(label, **_relations(name)))
         except errors.DependentObjectsStillExist as error:
             raise Error(
                 f"The view {name!r} is in use: {error.diag.message_detail}. Drop that first."
             ) from None
+
+
+def _relations(name: str) -> dict[str, sql.Identifier]:
+    return {"name": sql.Identifier(name), "source": sql.Identifier(f"snapshot_{digest(name)}")}
 
 
 def _rows(of: str, thresholds: dict[str, Any]) -> sql.Composed:

@@ -3,9 +3,10 @@
 -- views, functions and types $3, its trigger functions, and the views that `incdb view create` saved.
 WITH inside AS (
     SELECT classid, objid, coalesce(
-        CASE relkind
-            WHEN 'r' THEN relname = ANY ($2::name[])
-            ELSE relname = ANY ($3::name[]) OR obj_description(c.oid, 'pg_class') LIKE 'A saved view%'
+        CASE
+            WHEN obj_description(c.oid, 'pg_class') LIKE 'A saved view%' THEN true
+            WHEN relkind = 'r' THEN relname = ANY ($2::name[])
+            ELSE relname = ANY ($3::name[])
         END,
         proname = ANY ($3::name[]) OR proname ~ '^log_[0-9a-f]{12}$',
         typname = ANY ($3::name[]),

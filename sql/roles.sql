@@ -7,17 +7,19 @@ WITH object AS (
     SELECT 'pg_class'::regclass AS catalog, oid, relnamespace AS schema, relowner AS owner, 'TABLE' AS kind,
         coalesce(relacl, acldefault('r', relowner)) AS acl, relacl IS NULL AS untouched,
         CASE
-            WHEN relkind IN ('v', 'm') THEN 2
+            WHEN is_view THEN 2
             WHEN relname = 'incdb_version' THEN 1
             ELSE 3
         END AS level,
         CASE
-            WHEN relkind IN ('v', 'm') OR relname = 'incdb_version' THEN 'SELECT'
+            WHEN is_view OR relname = 'incdb_version' THEN 'SELECT'
             -- The definition holds SQL that the owner runs, so no one else may write it.
             WHEN relname = 'source' THEN 'SELECT, UPDATE (fingerprint)'
             ELSE 'SELECT, INSERT, UPDATE, DELETE'
         END AS privileges
-    FROM pg_class
+    FROM pg_class, LATERAL (
+        SELECT relkind <> 'r' OR obj_description(oid, 'pg_class') LIKE 'A saved view%'
+    ) AS or_snapshot (is_view)
     WHERE relkind IN ('r', 'v', 'm')
     UNION ALL
     SELECT 'pg_proc'::regclass, oid, pronamespace, proowner, 'ROUTINE',

@@ -1,10 +1,10 @@
 -- name: saved
 -- The saved views in the schema $1, known by their comment.
-SELECT relname AS name, relkind = 'm' AS materialized,
+SELECT relname AS name, relkind = 'r' AS materialized,
     substring(obj_description(oid, 'pg_class') FROM '^A saved view of (.*)\. Open to every reader\.$') AS definition
 FROM pg_class
-WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1) AND relkind IN ('v', 'm')
-    AND obj_description(oid, 'pg_class') LIKE 'A saved view%'
+WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1)
+    AND obj_description(oid, 'pg_class') LIKE 'A saved view of %'
 ORDER BY relname;
 
 -- name: live
@@ -14,14 +14,16 @@ COMMENT ON VIEW {name} IS {comment};
 SELECT count(*) FROM {name};
 
 -- name: snapshot
--- Refreshing beside readers needs a unique index, and an array of items can be too long for one. Hence `rank`.
-CREATE MATERIALIZED VIEW {name} AS
+-- A table, so that a dump keeps its rows. A restore would compute a materialized view anew, and fail if the floor
+-- had passed its thresholds. An array of items can be too long for a primary key, hence `rank`.
+CREATE VIEW {source} AS
 SELECT found.*, (SELECT knowledge_date FROM settings), row_number() OVER (ORDER BY {order}) AS rank
 FROM (SELECT * FROM {rows}) AS found;
-COMMENT ON MATERIALIZED VIEW {name} IS {comment};
-CREATE UNIQUE INDEX ON {name} (rank);
+COMMENT ON VIEW {source} IS 'A saved view''s source, from which its snapshot is renewed.';
+CREATE TABLE {name} WITH (vacuum_truncate = off) AS TABLE {source};
+COMMENT ON TABLE {name} IS {comment};
+ALTER TABLE {name} ADD PRIMARY KEY (rank);
 CREATE INDEX ON {name} USING gin ({arrays}) WITH (fastupdate = off);
-ALTER MATERIALIZED VIEW {name} SET (vacuum_truncate = off);
 ANALYZE {name};
 
 -- name: order_of_rules
@@ -33,12 +35,15 @@ count DESC, length, items COLLATE "C";
 -- name: with_lift
 {} WHERE lift >= {};
 
--- name: is_populated
--- A restore leaves a snapshot empty if the floor has passed its thresholds.
-SELECT FROM pg_matviews WHERE schemaname = $1 AND matviewname = $2 AND ispopulated;
-
 -- name: refresh
-REFRESH MATERIALIZED VIEW {concurrently} {name};
+-- Only another refresh waits for this lock.
+LOCK TABLE {name} IN EXCLUSIVE MODE;
+DELETE FROM {name};
+INSERT INTO {name} TABLE {source};
 
--- name: drop
-DROP {materialized} VIEW {name};
+-- name: drop_live
+DROP VIEW {name};
+
+-- name: drop_snapshot
+DROP TABLE {name};
+DROP VIEW {source};

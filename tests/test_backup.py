@@ -33,3 +33,16 @@ def test_a_restore_without_privileges_opens_no_basket_to_a_reader(url, mined, ro
             assert connection.execute("SELECT count(*) FROM incdb.rules").fetchone() == (2,)
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
                 connection.execute("SELECT incdb.baskets_with('{a}')")
+
+
+def test_a_snapshot_is_restored_as_it_was_though_the_floor_has_passed_it(shop, url, mined, pg_bin):
+    model = mined("ab ab ac")
+    model.create_view("kept", materialized=True, min_count=1)
+    before = shop.execute("TABLE incdb.kept ORDER BY rank").fetchall()
+    model.set(min_count=2)
+    with pytest.raises(incdb.Error, match="floor of 2"):
+        model.refresh_view("kept")
+    with database() as copy, restored(pg_bin, url, copy) as model, psycopg.connect(copy) as connection:
+        assert connection.execute("TABLE incdb.kept ORDER BY rank").fetchall() == before != []
+        model.set(min_count=1)
+        model.refresh_view("kept")

@@ -84,6 +84,8 @@ def test_saved_views_are_for_readers_and_survive_an_upgrade_and_a_dump(mined, sh
     both = "SELECT count(*) FROM incdb.live JOIN incdb.kept USING (antecedent)"
     with psycopg.connect(reader.url) as connection:
         assert connection.execute(both).fetchone() == (2,)
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            connection.execute("DELETE FROM incdb.kept")
     assert shop.execute(
         "SELECT has_table_privilege(%s, 'incdb.kept', 'SELECT')", [stranger.name]
     ).fetchone() == (False,)

@@ -9,8 +9,7 @@ from psycopg import sql
 from incdb.capture import locks
 from incdb.capture.definition import Name, spell
 from incdb.capture.tables import Relation
-from incdb.capture.triggers import digest
-from incdb.database import Database, commas, compose, describe
+from incdb.database import Database, commas, compose, describe, digest
 from incdb.errors import Error
 from incdb.progress import progress
 

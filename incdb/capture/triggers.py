@@ -1,6 +1,5 @@
 """The triggers on the shop's tables. `sql/triggers.sql` has their function."""
 
-import hashlib
 from collections import defaultdict
 from typing import Any
 
@@ -10,15 +9,10 @@ from incdb import roles
 from incdb.capture import locks
 from incdb.capture.definition import Definition, Name
 from incdb.capture.tables import Relation
-from incdb.database import Database, commas, compose
+from incdb.database import Database, commas, compose, digest
 
 PRINTED_ALIKE = {"bool", "int2", "int4", "int8", "numeric", "text", "varchar", "bpchar", "citext", "uuid"}
 """No setting changes the text of these, so the trigger need not pay for pinning any."""
-
-
-def digest(*names: str) -> str:
-    """Short enough for an identifier, and the same after a restore."""
-    return hashlib.sha256("\0".join(names).encode()).hexdigest()[:12]
 
 
 def function(table: Relation) -> str:
