@@ -12,7 +12,6 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 from time import perf_counter
 from typing import Any
 
@@ -155,8 +154,8 @@ def as_commands(file: Path, options: Options) -> tuple[float, float]:
         return load, run("-c", COPY_COMMAND, url, clean.name)[0]
 
 
-def medians(measure: Callable[[], tuple[float, ...]]) -> list[float]:
-    return [median(each) for each in zip(*(measure() for _ in range(ROUNDS)), strict=True)]
+def best(measure: Callable[[], tuple[float, ...]]) -> list[float]:
+    return [min(each) for each in zip(*(measure() for _ in range(ROUNDS)), strict=True)]
 
 
 def beside(load: float, bare: float) -> list[str]:
@@ -168,8 +167,8 @@ def public_files() -> None:
     heading("Loading the public files", "File", "Lines", *columns, "As a command", "COPY as one", "Ratio")
     for name, options in PUBLIC.items():
         file = datasets.folder() / f"{name}.gz"
-        load, bare, lines = medians(partial(in_process, file, options))
-        commands = medians(partial(as_commands, file, options))
+        load, bare, lines = best(partial(in_process, file, options))
+        commands = best(partial(as_commands, file, options))
         row(Path(name).stem, int(lines), *beside(load, bare), *beside(*commands))
 
 
@@ -180,8 +179,8 @@ def synthetic_files(lines: int) -> None:
         earlier = Path(folder, "earlier.csv")
         pa.csv.write_csv(sales(10).set_column(0, "receipt", pa.repeat(1, 10)), earlier)
         for label, file in files.items():
-            row(label, *beside(*medians(partial(in_process, file, {}))[:2]))
-        appended = medians(partial(in_process, files["CSV, 6 columns"], {}, earlier))
+            row(label, *beside(*best(partial(in_process, file, {}))[:2]))
+        appended = best(partial(in_process, files["CSV, 6 columns"], {}, earlier))
         row("CSV, 6 columns, appended", *beside(*appended[:2]))
 
 
