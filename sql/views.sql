@@ -16,6 +16,7 @@ SELECT count(*) FROM {name};
 -- name: snapshot
 -- A table, so that a dump keeps its rows. A restore would compute a materialized view anew, and fail if the floor
 -- had passed its thresholds. An array of items can be too long for a primary key, hence `rank`.
+DROP VIEW IF EXISTS {source};
 CREATE VIEW {source} AS
 SELECT found.*, (SELECT knowledge_date FROM settings), row_number() OVER (ORDER BY {order}) AS rank
 FROM (SELECT * FROM {rows}) AS found;

@@ -55,6 +55,17 @@ def test_every_kind_can_be_saved_and_items_stay_text(mined, shop):
     assert sorted(shop.execute("TABLE incdb.odder")) == sorted(model.rules(containing=odd)) != []
 
 
+def test_a_snapshot_that_was_dropped_by_hand_can_be_made_again(mined, shop):
+    model = mined("ab")
+    model.create_view("kept", materialized=True)
+    with pytest.raises(incdb.Error, match="is taken"):
+        model.create_view("kept", materialized=True)
+    model.refresh_view("kept")
+    shop.execute("DROP TABLE incdb.kept")
+    model.create_view("kept", materialized=True, of="frequent_itemsets")
+    assert shop.execute("SELECT count(*) FROM incdb.kept").fetchone() == (3,)
+
+
 def test_mistakes_leave_the_model_as_it_was(mined, shop):
     model = mined("ab ab a c", min_count=2)
     model.create_view("live")

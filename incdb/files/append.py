@@ -41,7 +41,7 @@ class Appender:
         """The files whose lines are not in the table yet."""
         loads = self.table.loads
         if not loads and len(spools) == 1:
-            return spools
+            return spools  # Its digest can wait until the server is busy with the index.
         if self.repeats == "replace":
             # What a later file has replaced may be put back.
             last = max((load.load_id for load in loads if load.repeats == "replace"), default=0)

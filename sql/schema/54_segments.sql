@@ -143,13 +143,11 @@ DECLARE
 BEGIN
     RETURN QUERY
     WITH b AS (
-        SELECT *, count >= needed_before AND confidence >= lowest AS holds FROM rules_among(
-            expanded(recount(keys, earlier)), cardinality(earlier), '{}', 1
-        )
+        SELECT *, count >= needed_before AND confidence >= lowest AS holds
+        FROM rules_among(expanded(recount(keys, earlier)), cardinality(earlier), '{}', 1)
     ), a AS (
-        SELECT *, count >= needed_after AND confidence >= lowest AS holds FROM rules_among(
-            expanded(recount(keys, later)), cardinality(later), '{}', 1
-        )
+        SELECT *, count >= needed_after AND confidence >= lowest AS holds
+        FROM rules_among(expanded(recount(keys, later)), cardinality(later), '{}', 1)
     )
     SELECT antecedent, consequent,
         CASE
