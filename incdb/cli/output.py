@@ -87,7 +87,7 @@ def _write_csv(columns: Sequence[str], rows: Iterator[Row]) -> None:
         return printable(text) if on_terminal else text
 
     csv.writer(sys.stdout).writerows(
-        [value if type(value) in NUMBERS else cell(value) for value in row] for row in chain([columns], rows)
+        [value if _is_number(value) else cell(value) for value in row] for row in chain([columns], rows)
     )
 
 

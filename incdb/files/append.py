@@ -116,12 +116,12 @@ class Appender:
                 advance(len(lines))
 
         table.copy(spool.names, batches(), load_id)
-        with ThreadPoolExecutor(1) as meanwhile:
-            digest = meanwhile.submit(lambda: spool.digest)
-            if self.created and not self.added:
+        if self.created and not self.added:
+            with ThreadPoolExecutor(1) as meanwhile:
+                meanwhile.submit(lambda: spool.digest)
                 table.run("index", key=names(spool.basket))
         options = Jsonb(self._remembered(spool, readings))
-        (load,) = table.run("record", load_id, spool.name, spool.lines, digest.result(), repeats, options)
+        (load,) = table.run("record", load_id, spool.name, spool.lines, spool.digest, repeats, options)
         self.added.append(load)
         table.loads.append(load)
         if count := spool.incomplete:
