@@ -44,4 +44,4 @@ def test_long_work_is_free_of_the_roles_timeouts(model, tmp_path, monkeypatch, o
 
     monkeypatch.setattr(owner, step, watched)
     job(model, file)
-    assert seen and "3600000" not in seen
+    assert seen == ({"0", "40"} if step == "migrate" else {"0"})  # An upgrade sets its own short lock wait.

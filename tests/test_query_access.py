@@ -14,6 +14,15 @@ FOR_READERS = (
     *("substitutes()", "pairs('{a,B}')", "recommend('{a}')", "count_of('{a,c}')"),
 )
 FOR_BASKETS = ("complete_itemsets", "baskets_with('{a}')", "rules_in('{1,2}')", "compare_rules('{1}', '{2}')")
+INTERNAL = (
+    "stored_rules",
+    "tids_of('{1}')",
+    "stored_row('{a}')",
+    "count_within(0, '{}', B'1')",
+    "recount('{0}', '{1}')",
+    "built_of('{0}', 1)",
+    "stored_in('{1}', 1)",
+)
 
 
 def test_a_reader_on_a_standby_gets_the_same_rows_from_every_store(own_server):
@@ -42,7 +51,7 @@ def test_a_reader_on_a_standby_gets_the_same_rows_from_every_store(own_server):
                 assert full, source
                 assert others == [full, full], source
         standby.execute("SET ROLE reader")
-        for source in (*FOR_BASKETS, "stored_rules", "tids_of('{1}')", "stored_row('{a}')"):
+        for source in (*FOR_BASKETS, *INTERNAL):
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
                 standby.execute(f'SELECT * FROM "full".{source}')
     as_reader = make_conninfo(server.url, options="-c role=reader")
