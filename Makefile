@@ -18,10 +18,11 @@ demo: $(VENV)/has-incdb $(if $(INCDB_URL),,postgres) ## mine a small shop, chang
 test: $(VENV)/has-extra-test $(if $(INCDB_TEST_URL),,postgres) ## run the tests
 	$(RUN) -m pytest -n auto --maxprocesses 8 --dist worksteal -rsfE $(ARGS)
 
-lint: $(VENV)/has-extra-lint $(VENV)/has-extra-dask $(VENV)/has-extra-bench ## run ruff and mypy
+lint: $(VENV)/has-extra-lint $(VENV)/has-extra-dask $(VENV)/has-extra-bench ## run ruff, mypy and the import linter
 	$(RUN) -m ruff check
 	$(RUN) -m ruff format --check
 	$(RUN) -m mypy
+	$(VENV)/bin/lint-imports --no-cache
 
 bench: $(VENV)/has-extra-bench postgres ## time incdb beside the best recompute
 	$(RUN) -m benchmarks $(ARGS)

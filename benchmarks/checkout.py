@@ -20,7 +20,7 @@ from psycopg.conninfo import make_conninfo
 import incdb
 from benchmarks import harness
 from benchmarks.harness import database, heading, row, timed, times
-from incdb import cluster
+from incdb.postgres import cluster
 
 LINES = 10
 TABLE = """

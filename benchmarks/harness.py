@@ -16,8 +16,8 @@ import psycopg
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
-from incdb import server
-from incdb.cluster import Cluster
+from incdb.postgres import server
+from incdb.postgres.cluster import Cluster
 
 MEASURE = """
 import resource, subprocess, sys, time

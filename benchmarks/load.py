@@ -25,7 +25,7 @@ import pyarrow.parquet
 import incdb
 from benchmarks import datasets
 from benchmarks.harness import database, heading, row, run, seconds, timed, times
-from incdb.database import Database
+from incdb.postgres.database import Database
 
 Options = dict[str, Any]
 

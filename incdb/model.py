@@ -6,16 +6,20 @@ Each job imports its module when it is called, so that an idle scheduled refresh
 import os
 from collections.abc import Callable, Sequence
 from threading import Event
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
-from incdb.database import Database
-from incdb.queries import Queries
-from incdb.refresh import Refresh, Worker
-from incdb.storage import Storage
+from incdb.admin.views import SavedViews
+from incdb.postgres.database import Database
+from incdb.query.baskets import Baskets
+from incdb.query.rules import Rules
+from incdb.query.suggestions import Suggestions
+from incdb.refresh.worker import Refresh, Worker
+from incdb.source_options import SourceOptions
+from incdb.store.storage import Storage
 
 if TYPE_CHECKING:
-    from incdb.files import Loaded
-    from incdb.status import Status
+    from incdb.admin.status import Status
+    from incdb.load import Loaded
 
 Path = str | os.PathLike[str]
 
@@ -24,13 +28,13 @@ def connect(url: str | None = None, model: str | None = None) -> "Model":
     """Open a model. The defaults are `INCDB_URL`, else the private server, and `INCDB_MODEL`, else incdb."""
     url = url or os.environ.get("INCDB_URL")
     if not url:
-        from incdb import server
+        from incdb.postgres import server
 
         url = server.url()
     return Model(Database(url, model or os.environ.get("INCDB_MODEL") or "incdb"))
 
 
-class Model(Queries):
+class Model(Rules, Suggestions, Baskets, SavedViews):
     """One model, over one connection. Use it from one thread at a time."""
 
     def __init__(self, db: Database) -> None:
@@ -52,46 +56,29 @@ class Model(Queries):
         basket: str | Sequence[str],
         item: str,
         *,
-        names: str | None = None,
-        where: str | None = None,
-        key: str | Sequence[str] = (),
-        time: str | None = None,
-        window: str | None = None,
-        max_basket_size: int | None = None,
         min_count: int | Literal["auto"] | None = None,
         min_support: float | None = None,
         max_length: int | Literal["none"] | None = None,
         keep: Literal["all", "closed"] | None = None,
         dask: str | None = None,
+        **options: Unpack[SourceOptions],
     ) -> Refresh:
         """Create the model and its triggers, and build it. A refused build leaves no model behind."""
-        from incdb.capture import attach
+        from incdb.admin import attach
 
         storage = Storage(min_count, min_support, max_length, keep)
-        with attach.attached(
-            self.db,
-            storage,
-            source,
-            basket,
-            item,
-            names=names,
-            where=where,
-            key=key,
-            time=time,
-            window=window,
-            max_basket_size=max_basket_size,
-        ):
+        with attach.attached(self.db, storage, source, basket, item, options):
             return self.refresh(dask=dask)
 
     def detach(self) -> None:
         """Remove the model and its triggers."""
-        from incdb.capture import detach
+        from incdb.admin import detach
 
         detach.detach(self.db)
 
     def load(self, *files: Path, **options: Any) -> "Loaded":
-        """Put sales files in a table and refresh. `incdb.files.load` lists the options."""
-        from incdb.files import load
+        """Put sales files in a table and refresh. `incdb.load.load` lists the options."""
+        from incdb.load import load
 
         return load(self, *files, **options)
 
@@ -101,7 +88,7 @@ class Model(Queries):
 
     def watch(self, on_refresh: Callable[[Refresh], object] | None = None, stop: Event | None = None) -> None:
         """Refresh as changes commit, until `stop` is set."""
-        from incdb.watch import watch
+        from incdb.refresh.watch import watch
 
         watch(self._worker, on_refresh, stop)
 
@@ -119,25 +106,25 @@ class Model(Queries):
 
     def status(self) -> "Status":
         """Sizes, floor, knowledge date, backlog and health."""
-        from incdb.status import status
+        from incdb.admin.status import status
 
         return status(self.db)
 
     def verify(self) -> list[str]:
         """Recount from the source, and describe each difference. An exact model gives an empty list."""
-        from incdb.verify import verify
+        from incdb.admin.verify import verify
 
         return verify(self.db)
 
     def grant(self, role: str, *, baskets: bool = False, worker: bool = False) -> None:
         """Let a role read itemsets and rules; also single baskets; or refresh."""
-        from incdb.roles import grant
+        from incdb.admin.roles import grant
 
         grant(self.db, role, baskets=baskets, worker=worker)
 
     def upgrade(self) -> bool:
         """Migrate the model to this program's version. False if it already had it."""
-        from incdb.schema import upgrade
+        from incdb.admin.upgrade import upgrade
 
         return upgrade(self.db)
 

@@ -11,9 +11,9 @@ has() { command -v "$1" >/dev/null; }
 
 check() {
     "$venv/bin/python" -c '
-import sys, incdb.cluster
+import sys, incdb.postgres.cluster
 try:
-    incdb.cluster.binaries()
+    incdb.postgres.cluster.binaries()
 except incdb.Error as error:
     sys.exit(str(error))'
 }

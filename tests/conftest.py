@@ -15,8 +15,8 @@ from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
 import incdb
-from incdb import cluster
 from incdb.cli import main
+from incdb.postgres import cluster
 from tests import oracle
 from tests.servers import container_server, docker_runs, throwaway_server
 

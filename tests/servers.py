@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
-from incdb import cluster
+from incdb.postgres import cluster
 
 SETTINGS = {"fsync": "off", "jit": "off", "wal_level": "logical", "max_prepared_transactions": 10}
 

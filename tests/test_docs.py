@@ -39,7 +39,8 @@ def options(parser):
 def test_the_reference_has_the_command_and_exactly_its_options(name):
     reference, command = sections(ROOT / "docs/commands.md"), commands(cli.parser())[name]
     own = reference[name]
-    shared = [reference[anchor] for anchor in ("every-command", *re.findall(r"\]\(#(.*?)\)", own))]
+    links = [("", "every-command"), *re.findall(r"\]\(([\w.-]*)#(.*?)\)", own)]
+    shared = [sections(ROOT / "docs" / (page or "commands.md"))[anchor] for page, anchor in links]
 
     assert options(command) <= set(OPTION.findall(" ".join([own, *shared])))
     assert set(OPTION.findall(" ".join(re.findall(r"^\| (`.*?`) \|", own, flags=re.M)))) <= options(command)

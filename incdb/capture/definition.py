@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 from psycopg import sql
 
-from incdb.database import Database
 from incdb.errors import Error
+from incdb.postgres.database import Database
 
 
 class Unfollowable(Error):
@@ -62,7 +62,7 @@ class Definition:
 
     @classmethod
     def read(cls, db: Database) -> Self:
-        fields = json.loads(db.run("capture.definition").fetchall()[0].definition)
+        fields = json.loads(db.run("capture/log.definition").fetchall()[0].definition)
         fields["source"] = Name(*fields["source"])
         fields["keys"] = [Columns(Name(*table), names) for table, names in fields["keys"]]
         if names := fields["names"]:
@@ -72,7 +72,7 @@ class Definition:
         return cls(**fields)
 
     def write(self, db: Database) -> None:
-        db.run("capture.define", json.dumps(asdict(self), ensure_ascii=False))
+        db.run("capture/log.define", json.dumps(asdict(self), ensure_ascii=False))
 
     @property
     def basket_key(self) -> Columns:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from psycopg import errors, sql
 
 from incdb.capture import locks, names
+from incdb.capture.catalog.fingerprint import Fingerprint
+from incdb.capture.catalog.tables import Tree
 from incdb.capture.definition import Definition, Name, Unfollowable, spell
-from incdb.capture.fingerprint import Fingerprint
-from incdb.capture.mend import advice, explaining, vanished
 from incdb.capture.reading import Reader
+from incdb.capture.repair import advice, explaining, vanished
 from incdb.capture.survey import HiddenRows, survey
-from incdb.capture.tables import Tree
-from incdb.database import Database
+from incdb.postgres.database import Database
 
 
 @dataclass
@@ -35,7 +35,7 @@ def health(db: Database) -> Health:
     """Call it in a transaction on the model. It touches the source only if the catalogs have changed."""
     definition, latest = Definition.read(db), Fingerprint.read(db)
     found = Health(str(definition.source), [], list(_warnings(db, definition)))
-    found.reason = db.run("capture.cause").fetchall()[0].cause
+    found.reason = db.run("capture/log.cause").fetchall()[0].cause
     if not latest or latest.stamp != latest.current_stamp(db, definition):
         latest = _look_again(db, definition, latest, found) or latest
     if latest:
@@ -71,7 +71,7 @@ def _look_again(
 def _warnings(db: Database, definition: Definition) -> Iterator[str]:
     if definition.names and (fault := names.fault(db, definition.names)):
         yield f"Items are shown by their codes, since {fault}. Undo that change, or attach again."
-    for row in db.run("attach.publications", db.schema):
+    for row in db.run("capture/options.publications", db.schema):
         yield (
             f"The publication {spell(row.name)} takes in the model's tables, which halts its subscribers."
             " Publish the shop's tables by name."
@@ -111,7 +111,7 @@ def snapshot(db: Database) -> Iterator[Snapshot]:
             raise Unfollowable(found.problem)
         now = survey(db, definition)
         reader = Reader(definition, now.fingerprint, now.key)
-        db.run("capture.plan_one_pass")
+        db.run("capture/log.plan_one_pass")
         moment = sql.SQL("(SELECT knowledge_date FROM model)")
         yield Snapshot(
             found,

@@ -7,10 +7,10 @@ import psycopg
 from psycopg import sql
 
 from incdb.capture import locks
+from incdb.capture.catalog.tables import Relation
 from incdb.capture.definition import Name, spell
-from incdb.capture.tables import Relation
-from incdb.database import Database, commas, compose, describe, digest
 from incdb.errors import Error
+from incdb.postgres.database import Database, commas, compose, describe, digest
 from incdb.progress import progress
 
 
@@ -43,16 +43,18 @@ def create(db: Database, table: Relation, columns: list[str]) -> None:
             locks.stop_writes(db, table.name, and_reads=True)
             for each in everything:
                 if each.row.kind == "p":
-                    db.execute(compose("attach.index_parent", **parts(each)))
+                    db.execute(compose("capture/options.index_parent", **parts(each)))
             for each in reversed(table.partitions):
-                db.execute(compose("attach.tie_index", parent=names[each.row.parent].sql, **parts(each)))
+                db.execute(
+                    compose("capture/options.tie_index", parent=names[each.row.parent].sql, **parts(each))
+                )
 
     with progress(f"Indexing {table.name}"):
         for leaf in table.leaves:
             try:
-                if db.run("attach.is_invalid_index", names[leaf.row.oid].sql.as_string()).fetchall():
-                    db.execute(compose("attach.drop_unfinished_index", **parts(leaf)))
-                db.execute(compose("attach.index_concurrently", **parts(leaf)))
+                if db.run("capture/options.is_invalid_index", names[leaf.row.oid].sql.as_string()).fetchall():
+                    db.execute(compose("capture/options.drop_unfinished_index", **parts(leaf)))
+                db.execute(compose("capture/options.index_concurrently", **parts(leaf)))
             except psycopg.Error as error:
                 raise Error(
                     f"The basket key of {leaf.name} could not be indexed: {describe(error)} Create an"
@@ -74,10 +76,10 @@ def drop_unused(db: Database) -> None:
     def drop(index: Name, table: Name) -> None:
         with db.transaction():
             locks.stop_writes(db, table, and_reads=True)
-            db.execute(compose("detach.drop_index", index=index.sql))
+            db.execute(compose("admin/detach.drop_index", index=index.sql))
 
     with db.transaction():
-        unused = db.run("detach.unused_indexes").fetchall()
+        unused = db.run("admin/detach.unused_indexes").fetchall()
     for row in unused:
         table = Name(row.schema, row.table)
         locks.patiently(table, partial(drop, Name(row.schema, row.name), table))

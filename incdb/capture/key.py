@@ -6,7 +6,7 @@ from typing import Self
 from psycopg import sql
 
 from incdb.capture.definition import Columns
-from incdb.database import Database, commas
+from incdb.postgres.database import Database, commas
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Key:
 
     @classmethod
     def read(cls, db: Database, key: Columns) -> Self:
-        rows = db.run("capture.key_columns", key.table.sql.as_string(), key.names)
+        rows = db.run("capture/log.key_columns", key.table.sql.as_string(), key.names)
         return cls(
             [
                 KeyColumn(

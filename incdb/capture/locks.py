@@ -11,8 +11,8 @@ from typing import TypeVar
 from psycopg import errors, sql
 
 from incdb.capture.definition import Definition, Name
-from incdb.database import Database, compose
 from incdb.errors import Error
+from incdb.postgres.database import Database, compose
 
 NOTICE_SECONDS = 2
 PATIENCE_SECONDS = 120
@@ -61,7 +61,7 @@ def hold_source(definition: Definition) -> str:
     They take no snapshot. One taken after them cannot be older than a TRUNCATE or a rewrite.
     """
     parts = {"settings": pinned_settings(definition, "SET LOCAL", ";"), "source": definition.source.sql}
-    return compose("capture.hold_source", **parts).as_string()
+    return compose("capture/log.hold_source", **parts).as_string()
 
 
 def enter_turn(db: Database, definition: Definition, stack: ExitStack) -> None:
@@ -72,7 +72,7 @@ def enter_turn(db: Database, definition: Definition, stack: ExitStack) -> None:
 
 def release_source(db: Database) -> None:
     """The locks and settings go, and the snapshot stays."""
-    db.run("capture.release_source")
+    db.run("capture/log.release_source")
 
 
 def pinned_settings(definition: Definition, verb: str, separator: str) -> sql.Composed:
@@ -94,11 +94,11 @@ def pinned_settings(definition: Definition, verb: str, separator: str) -> sql.Co
 
 def stop_writes(db: Database, table: Name, *, and_reads: bool = False) -> None:
     """Lock the table and its partitions for the rest of the transaction, or raise `Busy`."""
-    if db.run("capture.is_autovacuumed", table.sql.as_string()).fetchall():
-        db.execute(compose("capture.evict_autovacuum", table=table.sql))
+    if db.run("capture/log.is_autovacuumed", table.sql.as_string()).fetchall():
+        db.execute(compose("capture/log.evict_autovacuum", table=table.sql))
     mode = sql.SQL("ACCESS EXCLUSIVE" if and_reads else "SHARE ROW EXCLUSIVE")
     try:
-        db.execute(compose("capture.stop_writes", table=table.sql, mode=mode))
+        db.execute(compose("capture/log.stop_writes", table=table.sql, mode=mode))
     except errors.QueryCanceled:
         raise Busy from None
-    db.run("capture.stay_impatient")
+    db.run("capture/log.stay_impatient")

@@ -6,30 +6,34 @@ from psycopg import sql
 
 from incdb.capture.definition import Columns, Definition, spell
 from incdb.capture.key import Key
-from incdb.database import Database, compose
+from incdb.postgres.database import Database, compose
 
 
 def install(db: Database, definition: Definition) -> None:
-    """Replace the function that `sql/schema/` creates, which knows no names. Its grants stay."""
+    """Replace the function that `sql/installed/` creates, which knows no names. Its grants stay."""
     if definition.names is None or fault(db, definition.names):
         return
     table, (code, name) = definition.names
     (column,) = Key.read(db, Columns(table, [code])).columns
     look_up = partial(
-        compose, "names.look_up", table=table.sql, code=sql.Identifier(code), name=sql.Identifier(name)
+        compose,
+        "capture/names.look_up",
+        table=table.sql,
+        code=sql.Identifier(code),
+        name=sql.Identifier(name),
     )
     body = compose(
-        "names.body",
+        "capture/names.body",
         by_type=look_up(cast=sql.SQL(""), equals=column.equals, type=column.type),
         by_text=look_up(cast=sql.SQL("::text"), equals=sql.SQL("="), type=sql.SQL("text")),
     )
-    db.execute(compose("names.function", body=body.as_string()))
-    db.run("names.try")
+    db.execute(compose("capture/names.function", body=body.as_string()))
+    db.run("capture/names.try")
 
 
 def fault(db: Database, names: Columns) -> str | None:
     """Why the names cannot be read, if they cannot. Items then keep their codes."""
-    present = {row.name for row in db.run("attach.column_names", *names.table)}
+    present = {row.name for row in db.run("capture/options.column_names", *names.table)}
     if not present:
         return f"{names.table} was renamed or dropped"
     missing = [name for name in names.names if name not in present]

@@ -8,10 +8,10 @@ import psycopg
 from psycopg import sql
 
 from incdb.capture import locks
+from incdb.capture.catalog.expressions import WHOLE_ROW, Uses
 from incdb.capture.definition import Columns, Definition, Filter, Name, Unfollowable, spell, unquote
-from incdb.capture.expressions import WHOLE_ROW, Uses
-from incdb.database import Database, compose, describe
 from incdb.errors import Error, UsageError
+from incdb.postgres.database import Database, compose, describe
 
 MOVING_LITERAL = re.compile(r"'\s*(now|today|tomorrow|yesterday)\b", re.IGNORECASE)
 
@@ -19,9 +19,9 @@ MOVING_LITERAL = re.compile(r"'\s*(now|today|tomorrow|yesterday)\b", re.IGNORECA
 @contextmanager
 def users_path(db: Database) -> Iterator[None]:
     """Find names as the user's own queries would."""
-    db.run("attach.use_own_path")
+    db.run("capture/options.use_own_path")
     yield
-    db.execute(compose("attach.use_model_path", schema=sql.Identifier(db.schema)))
+    db.execute(compose("capture/options.use_model_path", schema=sql.Identifier(db.schema)))
 
 
 def find_table(db: Database, text: str) -> Name:
@@ -30,14 +30,16 @@ def find_table(db: Database, text: str) -> Name:
     for candidate in ([text], [unquote(part) for part in parts], [_fold(part) for part in parts]):
         if len(candidate) <= 2 and all(candidate) and "\0" not in text:
             with users_path(db):
-                found = db.run("attach.find_table", sql.Identifier(*candidate).as_string()).fetchone()
+                found = db.run(
+                    "capture/options.find_table", sql.Identifier(*candidate).as_string()
+                ).fetchone()
             if found:
                 return Name(*found)
     raise Error(f"There is no table or view {text!r} in this database. Check its name, its schema and --db.")
 
 
 def find_columns(db: Database, table: Name, given: str | Sequence[str], option: str) -> list[str]:
-    present = [row.name for row in db.run("attach.column_names", *table)]
+    present = [row.name for row in db.run("capture/options.column_names", *table)]
     if isinstance(given, str):
         given = [given] if given in present else _split(given, ",")
     found = []
@@ -86,7 +88,7 @@ def check_window(db: Database, time: str | None, window: str | None) -> str | No
         f"--window is a length of time above zero, with its unit, like '90 days'; not {window!r}."
     )
     try:
-        row = db.run("attach.window", window).fetchall()[0]
+        row = db.run("capture/options.window", window).fetchall()[0]
     except psycopg.DataError:
         raise complaint from None
     # A bare number would be taken for seconds.
@@ -97,17 +99,17 @@ def check_window(db: Database, time: str | None, window: str | None) -> str | No
 
 def resolve_filter(db: Database, definition: Definition, text: str) -> Filter:
     """Have PostgreSQL parse `--where` as a CHECK constraint, on an empty copy of the source's columns."""
-    db.run("database.begin_try")
+    db.run("postgres/database.begin_try")
     # Under the source's name if that is free, so that `sales.quantity` is understood.
     copy = Name(db.schema, definition.source.name)
-    if db.run("attach.find_table", copy.sql.as_string()).fetchone():
+    if db.run("capture/options.find_table", copy.sql.as_string()).fetchone():
         copy = Name(db.schema, "source_columns")
-    db.execute(compose("attach.copy_columns", copy=copy.sql, source=definition.source.sql))
+    db.execute(compose("capture/options.copy_columns", copy=copy.sql, source=definition.source.sql))
     with users_path(db):
         try:
             # Binary results need the extended protocol, which allows no second statement.
             db.connection.execute(
-                compose("attach.add_filter", copy=copy.sql, text=sql.SQL(text)), binary=True
+                compose("capture/options.add_filter", copy=copy.sql, text=sql.SQL(text)), binary=True
             )
         except psycopg.errors.FeatureNotSupported as error:
             raise UsageError(
@@ -119,7 +121,7 @@ def resolve_filter(db: Database, definition: Definition, text: str) -> Filter:
                 f"--where is not a condition on {definition.source}: {describe(error)}"
             ) from None
     db.execute(locks.pinned_settings(definition, "SET LOCAL", ";"))
-    row = db.run("attach.read_filter", copy.sql.as_string()).fetchall()[0]
+    row = db.run("capture/options.read_filter", copy.sql.as_string()).fetchall()[0]
     uses = Uses("--where")
     uses.add_filter(row.tree, row.relation)
     functions = [function.signature for function in uses.check_functions(db)]
@@ -130,8 +132,10 @@ def resolve_filter(db: Database, definition: Definition, text: str) -> Filter:
         raise Unfollowable(
             "--where uses the whole row, which gains and loses columns. Name the columns instead."
         )
-    columns = [each.name for each in db.run("survey.columns", row.relation) if each.number in numbers]
-    db.run("database.forget_try")
+    columns = [
+        each.name for each in db.run("capture/catalog.columns", row.relation) if each.number in numbers
+    ]
+    db.run("postgres/database.forget_try")
     return Filter(text, row.resolved, columns, functions)
 
 

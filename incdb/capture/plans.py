@@ -17,10 +17,10 @@ from psycopg.types.string import TextLoader
 from incdb.capture.definition import Definition, Name, unquote
 from incdb.capture.key import Key
 from incdb.capture.reading import lines
-from incdb.database import Database, compose
+from incdb.postgres.database import Database, compose
 
 FIRST_MARK = 7_000_001
-"""The planner cannot fold `reading.unknown_key`, and prints its number wherever it has pushed it."""
+"""The planner cannot fold `capture/reading.unknown_key`, and prints its number wherever it has pushed it."""
 
 _NAME = r'(?:"(?:[^"]|"")+"|\w+)'
 _COLUMN = rf"\(?({_NAME})\.({_NAME})(?:\)::([\w ]+))?"
@@ -43,14 +43,14 @@ class Scan:
 
 def scans_for_one_basket(db: Database, definition: Definition, key: Key, as_typed: bool) -> list[Scan]:
     marks = [
-        compose("reading.unknown_key", mark=FIRST_MARK + number, type=column.type)
+        compose("capture/reading.unknown_key", mark=FIRST_MARK + number, type=column.type)
         for number, column in enumerate(key.columns)
     ]
     is_the_basket = key.equal([sql.Identifier(name) for name in definition.basket], list(marks))
     cursor = db.connection.cursor()
     # The JSON loader expects UTF-8, which a turn may not be speaking.
     cursor.adapters.register_loader("json", TextLoader)
-    cursor.execute(compose("reading.explain", lines=lines(definition, as_typed, is_the_basket)))
+    cursor.execute(compose("capture/reading.explain", lines=lines(definition, as_typed, is_the_basket)))
     nodes = [
         node for node in _nodes(json.loads(cursor.fetchall()[0][0])[0]["Plan"]) if "Relation Name" in node
     ]

@@ -1,13 +1,13 @@
-"""The queries that read baskets from the source. `sql/reading.sql` has their shapes."""
+"""The queries that read baskets from the source. `sql/capture/reading.sql` has their shapes."""
 
 from dataclasses import dataclass
 
 from psycopg import sql
 
+from incdb.capture.catalog.fingerprint import Fingerprint
 from incdb.capture.definition import Definition
-from incdb.capture.fingerprint import Fingerprint
 from incdb.capture.key import Key
-from incdb.database import commas, compose
+from incdb.postgres.database import commas, compose
 
 
 def cutoff(definition: Definition, moment: sql.Composable) -> sql.Composed:
@@ -20,7 +20,7 @@ def lines(definition: Definition, as_typed: bool, *conditions: sql.Composable) -
     if where := definition.where:
         conditions += (sql.SQL("({}\n)").format(sql.SQL(where.text if as_typed else where.resolved)),)
     return compose(
-        "reading.lines",
+        "capture/reading.lines",
         columns=commas([sql.Identifier(name) for name in definition.columns]),
         source=definition.source.sql,
         conditions=sql.SQL(" AND ").join(conditions or [sql.SQL("true")]),
@@ -37,19 +37,21 @@ class Reader:
 
     def all_baskets(self, moment: sql.Composable, *, first: bool = False) -> sql.Composed:
         """Matched with the model's by text, since the stored keys may be of an earlier type."""
-        shape = "reading.first" if first else "reading.whole"
+        shape = "capture/reading.first" if first else "capture/reading.whole"
         return self._compose(shape, "fresh", fresh=self._grouped(moment))
 
     def probed_baskets(self, moment: sql.Composable) -> sql.Composed:
         """The changed baskets, each looked up through indexes."""
         key = self.key
         fresh = compose(
-            "reading.one_basket",
+            "capture/reading.one_basket",
             summary=self._summary(key.numbered("changed")),
             lines=self._lines(moment),
             matches=key.equal(key.in_source(), key.numbered("changed")),
         )
-        return self._compose("reading.probed", "changed", fresh=fresh, changed=self._changed_keys(moment))
+        return self._compose(
+            "capture/reading.probed", "changed", fresh=fresh, changed=self._changed_keys(moment)
+        )
 
     def scanned_baskets(self, moment: sql.Composable) -> sql.Composed:
         """The changed baskets, picked from one pass over the source."""
@@ -58,9 +60,9 @@ class Reader:
         if not self.fingerprint.indexed:
             # Grouping has to sort or hash, so give it no more rows than need be.
             matches = key.equal(key.in_source(), key.numbered("changed"))
-            wanted = compose("reading.is_changed", changed=changed, matches=matches)
+            wanted = compose("capture/reading.is_changed", changed=changed, matches=matches)
         return self._compose(
-            "reading.scanned",
+            "capture/reading.scanned",
             "changed",
             fresh=self._grouped(moment, wanted),
             changed=changed,
@@ -68,13 +70,15 @@ class Reader:
         )
 
     def logged_keys(self) -> sql.Composed:
-        return compose("reading.logged_keys", key=self.key.select(self.key.parse(sql.Identifier("key"))))
+        return compose(
+            "capture/reading.logged_keys", key=self.key.select(self.key.parse(sql.Identifier("key")))
+        )
 
     def _changed_keys(self, moment: sql.Composable) -> sql.Composed:
         if not self.definition.window:
             return self.logged_keys()
         return compose(
-            "reading.logged_and_aged_keys",
+            "capture/reading.logged_and_aged_keys",
             logged=self.logged_keys(),
             key=commas(self.key.stored("aged")),
             cutoff=cutoff(self.definition, moment),
@@ -85,13 +89,13 @@ class Reader:
         digest, key_parts = key.digest(values, self.fingerprint.hashable), key.parts(values)
         items: sql.Composable = sql.SQL("fresh.items")
         if self.definition.max_basket_size:
-            items = compose("reading.items_if_few", limit=self.definition.max_basket_size)
+            items = compose("capture/reading.items_if_few", limit=self.definition.max_basket_size)
         return compose(
             shape,
-            values=compose("reading.values", items=items, digest=digest, key_parts=key_parts),
-            stale=compose("reading.stale", digest=digest, key_parts=key_parts),
+            values=compose("capture/reading.values", items=items, digest=digest, key_parts=key_parts),
+            stale=compose("capture/reading.stale", digest=digest, key_parts=key_parts),
             is_stored=compose(
-                "reading.is_stored", digest=digest, equal=key.equal(key.stored("stored"), values)
+                "capture/reading.is_stored", digest=digest, equal=key.equal(key.stored("stored"), values)
             ),
             order=commas(values),
             **parts,
@@ -100,7 +104,7 @@ class Reader:
     def _grouped(self, moment: sql.Composable, wanted: sql.Composable | None = None) -> sql.Composed:
         columns = self.key.in_source()
         return compose(
-            "reading.grouped",
+            "capture/reading.grouped",
             key=self.key.select(columns),
             summary=self._summary(columns),
             lines=self._lines(moment),
@@ -112,9 +116,9 @@ class Reader:
         definition, key = self.definition, self.key
         one_spelling = all(column.one_spelling for column in key.columns)
         oldest = "min(line.{}::timestamptz)" if definition.time else "NULL::timestamptz"
-        item = "reading.item" if self.fingerprint.short_items else "reading.abridged_item"
+        item = "capture/reading.item" if self.fingerprint.short_items else "capture/reading.abridged_item"
         return compose(
-            "reading.summary",
+            "capture/reading.summary",
             item=compose(item, item=sql.Identifier(definition.item)),
             basket=key.group_text(known_key if one_spelling else key.in_source()),
             oldest=sql.SQL(oldest).format(sql.Identifier(definition.time or "")),

@@ -8,15 +8,15 @@ import psycopg
 from psycopg import errors, sql
 
 from incdb.capture import triggers
+from incdb.capture.catalog.expressions import FIRST_USER_OID
+from incdb.capture.catalog.fingerprint import Fingerprint
+from incdb.capture.catalog.tables import Relation, Tree
 from incdb.capture.definition import Columns, Definition, Unfollowable, spell
-from incdb.capture.expressions import FIRST_USER_OID
-from incdb.capture.fingerprint import Fingerprint
 from incdb.capture.key import Key
 from incdb.capture.plans import Scan, scans_for_one_basket
 from incdb.capture.reading import Reader
-from incdb.capture.tables import Relation, Tree
-from incdb.database import Database, compose, describe
 from incdb.errors import Error
+from incdb.postgres.database import Database, compose, describe
 
 CONVERTIBLE = {"int2", "int4", "int8", "numeric", "text", "varchar", "uuid"}
 """A cast between these types gives what a cast of the value's text gives."""
@@ -32,7 +32,7 @@ class Survey:
     key: Key
     fingerprint: Fingerprint
     installed: list[Any]
-    """The model's triggers, wherever they are: rows of `survey.triggers`."""
+    """The model's triggers, wherever they are: rows of `capture/catalog.triggers`."""
     unindexed: list[tuple[Relation, list[str]]]
     """The tables that need an index, with the columns that hold the basket key."""
 
@@ -56,9 +56,9 @@ def survey(db: Database, definition: Definition) -> Survey:
     unindexed = [(table, names) for table, names in holders if not _has_index(db, table, names)]
     # Without a key or a window, nothing ever looks one basket up.
     wanted = unindexed if definition.window or any(table.key for table in tree.tables) else []
-    installed = db.run("survey.triggers", db.schema).fetchall()
-    functions = db.run("survey.called_functions", list(tree.functions)).fetchall()
-    types = db.run("survey.types", list(tree.types)).fetchall()
+    installed = db.run("capture/catalog.triggers", db.schema).fetchall()
+    functions = db.run("capture/catalog.called_functions", list(tree.functions)).fetchall()
+    types = db.run("capture/catalog.types", list(tree.types)).fetchall()
     relations = [each for relation in tree.relations.values() for each in (relation, *relation.partitions)]
     leaves = {each.name: each.row.oid for each in relations}
     fingerprint = Fingerprint(
@@ -69,7 +69,9 @@ def survey(db: Database, definition: Definition) -> Survey:
         partitions=[each.row.oid for table in tree.tables for each in table.partitions],
         slow_tables=[str(table.name) for table in tree.tables if not table.key],
         readable=sorted(tree.readable),
-        hashable=[_works(db, compose("survey.try_hash", type=column.type)) for column in key.columns],
+        hashable=[
+            _works(db, compose("capture/catalog.try_hash", type=column.type)) for column in key.columns
+        ],
         short_items=item.type_name in ("int2", "int4", "int8", "uuid"),
         indexed=bool(holders) and not unindexed and not any(scan.converted for scan in scans),
         missing_indexes=[f"{table.name} ({', '.join(map(spell, names))})" for table, names in wanted],
@@ -93,11 +95,11 @@ def _plan(db: Database, definition: Definition, key: Key) -> tuple[list[Scan], b
     """The scans for one basket, and whether they need `--where` as it was typed."""
     complaints = []
     for as_typed in (False, True) if definition.where else (False,):
-        db.run("database.begin_try")
+        db.run("postgres/database.begin_try")
         try:
             return scans_for_one_basket(db, definition, key, as_typed), as_typed
         except (psycopg.ProgrammingError, psycopg.DataError) as error:
-            db.run("database.forget_try")
+            db.run("postgres/database.forget_try")
             complaints.append(error)
     raise _unreadable(definition, complaints[0])
 
@@ -177,15 +179,17 @@ def _needs_recast(table: Relation, key: Key) -> bool:
 
 
 def _has_index(db: Database, table: Relation, names: list[str]) -> bool:
-    return not db.run("survey.lacking_index", [leaf.row.oid for leaf in table.leaves], names).fetchall()
+    return not db.run(
+        "capture/catalog.lacking_index", [leaf.row.oid for leaf in table.leaves], names
+    ).fetchall()
 
 
 def _works(db: Database, query: sql.Composed) -> bool:
-    db.run("database.begin_try")
+    db.run("postgres/database.begin_try")
     try:
         db.execute(query)
     except psycopg.ProgrammingError:
-        db.run("database.forget_try")
+        db.run("postgres/database.forget_try")
         return False
     return True
 

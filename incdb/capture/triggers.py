@@ -1,15 +1,15 @@
-"""The triggers on the shop's tables. `sql/triggers.sql` has their function."""
+"""The triggers on the shop's tables. `sql/capture/triggers.sql` has their function."""
 
 from collections import defaultdict
 from typing import Any
 
 from psycopg import sql
 
-from incdb import roles
 from incdb.capture import locks
+from incdb.capture.catalog.tables import Relation
 from incdb.capture.definition import Definition, Name
-from incdb.capture.tables import Relation
-from incdb.database import Database, commas, compose, digest
+from incdb.postgres import rights
+from incdb.postgres.database import Database, commas, compose, digest
 
 PRINTED_ALIKE = {"bool", "int2", "int4", "int8", "numeric", "text", "varchar", "bpchar", "citext", "uuid"}
 """No setting changes the text of these, so the trigger need not pay for pinning any."""
@@ -52,17 +52,21 @@ def install(db: Database, definition: Definition, table: Relation) -> None:
     """
     name = sql.Identifier(db.schema, function(table))
     settings = locks.pinned_settings(definition, "SET", "") if _pins_settings(table) else sql.SQL("")
-    with roles.new_objects(db):
-        db.execute(compose("triggers.function", name=name, settings=settings, body=_body(db, table)))
-        owner = db.run("roles.owner", db.schema).fetchall()[0].name
-        db.execute(compose("triggers.give_function", name=name, owner=sql.Identifier(owner)))
+    with rights.new_objects(db):
+        db.execute(compose("capture/triggers.function", name=name, settings=settings, body=_body(db, table)))
+        owner = db.run("postgres/rights.owner", db.schema).fetchall()[0].name
+        db.execute(compose("capture/triggers.give_function", name=name, owner=sql.Identifier(owner)))
     if table.row.kind == "p":
-        db.execute(compose("triggers.open_function", name=name))
+        db.execute(compose("capture/triggers.open_function", name=name))
     on_rows, on_truncate = map(sql.Identifier, _names(db, table))
     locks.stop_writes(db, table.name)
     db.execute(
         compose(
-            "triggers.install", table=table.name.sql, function=name, on_rows=on_rows, on_truncate=on_truncate
+            "capture/triggers.install",
+            table=table.name.sql,
+            function=name,
+            on_rows=on_rows,
+            on_truncate=on_truncate,
         )
     )
 
@@ -73,12 +77,12 @@ def remove(db: Database, installed: list[Any]) -> None:
     locks.stop_writes(db, table, and_reads=True)
     for row in installed:
         if row.relation == installed[0].relation:
-            db.execute(compose("triggers.remove", name=sql.Identifier(row.name), table=table.sql))
+            db.execute(compose("capture/triggers.remove", name=sql.Identifier(row.name), table=table.sql))
 
 
 def recompile(db: Database, table: Relation) -> None:
     """After a retype, open connections read the key the slow way until their function is touched."""
-    db.execute(compose("triggers.touch_function", name=sql.Identifier(db.schema, function(table))))
+    db.execute(compose("capture/triggers.touch_function", name=sql.Identifier(db.schema, function(table))))
 
 
 def _names(db: Database, table: Relation) -> tuple[str, str]:
@@ -100,16 +104,18 @@ def _body(db: Database, table: Relation) -> str:
             return sql.SQL("NULL::text[]")
         values = fields(record, table.key)
         texts = [sql.SQL("concat({})").format(value) for value in values]
-        return compose("triggers.key", values=commas(values), texts=commas(texts))
+        return compose("capture/triggers.key", values=commas(values), texts=commas(texts))
 
     def unchanged(old: str, new: str) -> sql.Composed:
         used = [column.name for column in table.used_columns]
-        return compose("triggers.unchanged", old=commas(fields(old, used)), new=commas(fields(new, used)))
+        return compose(
+            "capture/triggers.unchanged", old=commas(fields(old, used)), new=commas(fields(new, used))
+        )
 
     keys = [*fields("OLD", table.key or []), *fields("NEW", table.key or [])]
     replanned = sql.SQL("SELECT {}, {}, {}").format(unchanged("($1)", "($2)"), key("($1)"), key("($2)"))
     return compose(
-        "triggers.body",
+        "capture/triggers.body",
         entry=sql.SQL("concat(TG_OP, ROW({}))").format(commas(keys)),
         keyless=None if table.key else f"{table.name} changed, and it has no basket key",
         unchanged=unchanged("OLD", "NEW"),

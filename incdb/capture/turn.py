@@ -9,12 +9,12 @@ from typing import Any
 from psycopg import DataError, sql
 
 from incdb.capture import locks
+from incdb.capture.catalog.fingerprint import Fingerprint
 from incdb.capture.definition import Definition
-from incdb.capture.fingerprint import Fingerprint
 from incdb.capture.key import Key
 from incdb.capture.reading import Reader, cutoff
-from incdb.database import Database, compose
 from incdb.errors import ConnectionLost, Error
+from incdb.postgres.database import Database, compose
 
 FEW_BASKETS = 1000
 """So many are looked up one by one, however small the source."""
@@ -47,11 +47,11 @@ class Changes:
         """
         yield from self._db.copy_out(self._copy)
         if self._fingerprint.partitions:
-            for row in self._db.run("capture.unknown_partitions", self._fingerprint.relations):
+            for row in self._db.run("capture/log.unknown_partitions", self._fingerprint.relations):
                 raise locks.Blocked(
                     f"{row.name} became a partition just as the source was read. Run `incdb refresh` again."
                 )
-        self._db.run("capture.consume")
+        self._db.run("capture/log.consume")
 
 
 class Capture:
@@ -92,9 +92,9 @@ class Capture:
                 and fingerprint.stamp == fingerprint.current_stamp(self.db, definition)
             ):
                 return _Source(Reader(definition, fingerprint, Key.read(self.db, definition.basket_key)))
-        from incdb.capture.mend import mend
+        from incdb.capture.repair import repair
 
-        found = mend(self.db, definition)
+        found = repair(self.db, definition)
         return _Source(Reader(definition, found.fingerprint, found.key))
 
     def _changes(self, source: "_Source", poll: Any, full: bool) -> Changes:
@@ -113,16 +113,16 @@ class Capture:
         else:
             way = "probed" if self._worth_probing(fingerprint, changed) else "scanned"
         if way != "probed":
-            self.db.run("capture.plan_freely" if way == "first" else "capture.plan_one_pass")
+            self.db.run("capture/log.plan_freely" if way == "first" else "capture/log.plan_one_pass")
         return Changes(poll.moment, reason, False, self.db, fingerprint, source.copy(way))
 
     def _keys_fit(self, reader: Reader) -> bool:
         if not reader.fingerprint.recast:
             return True
         try:
-            self.db.execute(compose("capture.try_keys", keys=reader.logged_keys()))
+            self.db.execute(compose("capture/log.try_keys", keys=reader.logged_keys()))
         except DataError:
-            self.db.run("database.forget_try")
+            self.db.run("postgres/database.forget_try")
             return False
         return True
 
@@ -131,7 +131,7 @@ class Capture:
             return False
         if changed <= FEW_BASKETS and not fingerprint.scanned_whole:
             return True
-        size = self.db.run("capture.size", fingerprint.relations, fingerprint.scanned_whole).fetchall()[0]
+        size = self.db.run("capture/log.size", fingerprint.relations, fingerprint.scanned_whole).fetchall()[0]
         return bool(changed * (LINES_PER_PROBE + size.rescanned) <= size.lines)
 
 
@@ -142,7 +142,7 @@ class _Source:
         self.reader = reader
         definition, fingerprint = reader.definition, reader.fingerprint
         self._poll = compose(
-            "capture.poll",
+            "capture/log.poll",
             known=fingerprint.stamp,
             stamp=fingerprint.stamp_sql(definition),
             cutoff=cutoff(definition, MOMENT),
@@ -162,5 +162,5 @@ class _Source:
                 query = reader.scanned_baskets(MOMENT)
             else:
                 query = reader.all_baskets(MOMENT, first=way == "first")
-            self._copies[way] = compose("capture.copy", query=query).as_string()
+            self._copies[way] = compose("capture/log.copy", query=query).as_string()
         return self._copies[way]

@@ -13,13 +13,13 @@ from typing import NoReturn
 
 import psycopg
 
-from incdb.cli import demo, lifecycle, load, operations, query, query_views, report, sql
+from incdb.cli import admin, demo, lifecycle, load, operations, query, query_views, report, sql
 from incdb.cli.output import printable
-from incdb.database import describe
 from incdb.errors import Error, NoModel, UsageError
 from incdb.model import connect
+from incdb.postgres.database import describe
 
-COMMAND_MODULES = (demo, load, lifecycle, operations, query, query_views, report, sql)
+COMMAND_MODULES = (demo, load, lifecycle, operations, admin, query, query_views, report, sql)
 
 FAILED, WRONG_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 PASSWORD = re.compile(r"(://[^:/@\s]*:)\S*(?=@)|(password\s*=\s*)(?:\\?'.*'|[^&\s]+)", re.IGNORECASE)
@@ -117,14 +117,14 @@ def _run(argv: Sequence[str] | None) -> int:
         return WRONG_USAGE
     url = args.db or os.environ.get("INCDB_URL")
     if not url and args.creates_server:
-        from incdb import server
+        from incdb.postgres import server
 
         url = server.url(create=True)
     with connect(url, args.model) as model:
         try:
             return args.run(model, args) or 0
         except NoModel as error:
-            others = ", ".join(repr(row.name) for row in model.db.run("console.models"))
+            others = ", ".join(repr(row.name) for row in model.db.run("cli/console.models"))
             raise NoModel(f"{error} The database has {others}." if others else str(error)) from None
 
 

@@ -37,7 +37,7 @@ def register(commands: options.Commands) -> None:
     add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
     add("--dates", choices=("day-first", "month-first", "year-first"), help="how to read 01/02/03")
     add("--decimal", choices=("point", "comma"), help="the decimal mark")
-    options.add_source(parser)
+    options.add_source(parser, without=("key",))
     options.add_storage(parser)
 
 

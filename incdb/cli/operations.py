@@ -1,4 +1,4 @@
-"""The commands that keep a model running: watch, status, verify, grant and upgrade."""
+"""The commands that keep a model running: watch, status and verify."""
 
 import logging
 import os
@@ -17,7 +17,7 @@ from incdb.errors import Error
 from incdb.model import Model
 
 if TYPE_CHECKING:
-    from incdb.status import Status
+    from incdb.admin.status import Status
 
 # Below the ten seconds after which Docker sends SIGKILL.
 GRACE_SECONDS = 3.0
@@ -37,14 +37,6 @@ def register(commands: options.Commands) -> None:
     )
 
     options.add_command(commands, "verify", "recount from the source; exit 1 on any difference", run=verify)
-
-    parser = options.add_command(commands, "grant", "let a role read itemsets, rules and names", run=grant)
-    parser.add_argument("role", metavar="ROLE", help="the role's exact name, or public for every role")
-    level = parser.add_mutually_exclusive_group()
-    level.add_argument("--baskets", action="store_true", help="also what shows single baskets")
-    level.add_argument("--worker", action="store_true", help="also read the source and refresh")
-
-    options.add_command(commands, "upgrade", "migrate the model to this version of incdb", run=upgrade)
 
 
 def watch(model: Model, args: Namespace) -> None:
@@ -77,7 +69,7 @@ def _stop_on_signal() -> Iterator[Event]:
 
 
 def status(model: Model, args: Namespace) -> None:
-    from incdb.status import parse_lag
+    from incdb.admin.status import parse_lag
 
     max_lag = None if args.max_lag is None else parse_lag(model.db, args.max_lag)
     found = model.status()
@@ -135,15 +127,3 @@ def verify(model: Model, args: Namespace) -> None:
     if differences:
         raise Error("The model differs from its source. `incdb refresh --full` writes it afresh.")
     say("The model is exact.")
-
-
-def grant(model: Model, args: Namespace) -> None:
-    model.grant(args.role, baskets=args.baskets, worker=args.worker)
-    if args.worker:
-        say(f"{args.role} may read the source and the whole model, and refresh it.")
-    else:
-        say(f"{args.role} may read itemsets, rules and names{', and single baskets' * args.baskets}.")
-
-
-def upgrade(model: Model, args: Namespace) -> None:
-    say("Upgraded the model." if model.upgrade() else "The model already has this version.")

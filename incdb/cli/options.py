@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from incdb.source_options import HELP
+
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
 
@@ -16,21 +18,19 @@ def add_command(commands: Commands, name: str, job: str, **defaults: object) -> 
     return parser
 
 
-def add_source(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+def add_source(parser: argparse.ArgumentParser, without: tuple[str, ...] = ()) -> None:
     group = parser.add_argument_group("what to read")
-    group.add_argument("--names", metavar="'TABLE(ID_COL,NAME_COL)'", help="where the items' names are")
-    group.add_argument("--where", metavar="SQL", help="count only the rows that meet this condition")
-    group.add_argument("--time", metavar="COL", help="the column of the sale's time, for --window")
-    group.add_argument("--window", metavar="INTERVAL", help="count only rows this recent, such as '90 days'")
-    group.add_argument(
-        "--max-basket-size", type=int, metavar="N", help="leave out baskets of more than N items"
-    )
-    return group
+    special: dict[str, dict[str, Any]] = {"key": {"action": "append"}, "max_basket_size": {"type": int}}
+    for name, (metavar, text) in HELP.items():
+        if name not in without:
+            group.add_argument(
+                f"--{name.replace('_', '-')}", metavar=metavar, help=text, **special.get(name, {})
+            )
 
 
 def source(args: argparse.Namespace) -> dict[str, Any]:
-    """The source options, as keywords for `Model.attach` and `load`."""
-    return {name: getattr(args, name) for name in ("names", "where", "time", "window", "max_basket_size")}
+    """The source options, as keywords for `Model.attach`, `load` and `set`."""
+    return {name: getattr(args, name) for name in HELP if name in args}
 
 
 def add_storage(parser: argparse.ArgumentParser) -> None:
@@ -58,9 +58,7 @@ def storage(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def add_dask(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--dask", metavar="ADDRESS", help="run a first build or a rebuild on this Dask cluster"
-    )
+    parser.add_argument("--dask", metavar="ADDRESS", help="search for itemsets on this Dask cluster")
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 from incdb.cli import options, output
 from incdb.errors import UsageError
 from incdb.model import Model
-from incdb.queries import CORRECTIONS, ORDERS
-from incdb.rows import NAME_COLUMNS, Rows
+from incdb.query.rows import NAME_COLUMNS, Rows
+from incdb.query.rules import CORRECTIONS, ORDERS
 
 log = logging.getLogger("incdb")
 

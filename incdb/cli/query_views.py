@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
+from incdb.admin.views import THRESHOLDS
 from incdb.cli import options, output, query
 from incdb.model import Model
-from incdb.views import THRESHOLDS
 
 SAVED = (*query.RULES, "max_length")
 

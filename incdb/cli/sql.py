@@ -16,9 +16,9 @@ from psycopg.rows import tuple_row
 from psycopg.types.string import TextLoader
 
 from incdb.cli import options, output
-from incdb.database import Database, compose
 from incdb.errors import Error, UsageError
 from incdb.model import Model
+from incdb.postgres.database import Database, compose
 
 # Python's types cannot hold every value of these ('infinity', a month), so they keep the server's spelling.
 TYPES_AS_TEXT = ("date", "time", "timetz", "timestamp", "timestamptz", "interval", "bytea")
@@ -32,7 +32,7 @@ def register(commands: options.Commands) -> None:
 
 def run(model: Model, args: Namespace) -> None:
     db = model.db
-    [(path, pid)] = db.run("console.search_path", db.schema)
+    [(path, pid)] = db.run("cli/console.search_path", db.schema)
     if args.query is None:
         # A pooler refuses settings at connection time. It shows by handing out process ids of its own.
         _become_psql(db, path if pid == db.connection.info.backend_pid else None)
@@ -49,7 +49,7 @@ def _execute(db: Database, path: str, query: str) -> Iterator[psycopg.Cursor[Any
     for name in TYPES_AS_TEXT:
         cursor.adapters.register_loader(name, TextLoader)
     try:
-        cursor.execute(compose("console.with_search_path", path, sql.SQL(query)))
+        cursor.execute(compose("cli/console.with_search_path", path, sql.SQL(query)))
     except psycopg.errors.ActiveSqlTransaction:
         # VACUUM and its like must come alone. Several statements are never repeated: some may have committed.
         if ";" in query.rstrip("; \n"):
@@ -82,7 +82,7 @@ def _become_psql(db: Database, path: str | None) -> None:
 
 
 def _psql() -> str:
-    from incdb.cluster import binaries
+    from incdb.postgres.cluster import binaries
 
     try:
         return shutil.which("psql") or str(binaries() / "psql")

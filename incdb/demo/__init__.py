@@ -3,12 +3,12 @@
 from itertools import islice
 
 from incdb.capture.definition import Definition
-from incdb.database import Database, compose, statement
 from incdb.demo import shoppers
 from incdb.errors import Error, NoModel, UsageError
 from incdb.model import Model
+from incdb.postgres.database import Database, compose, statement
 from incdb.progress import progress
-from incdb.refresh import Refresh
+from incdb.refresh.worker import Refresh
 
 MODEL, SALES = "demo", "demo_shop.sales"
 MIN_BASKETS, MAX_BASKETS = 100, 50_000_000
@@ -23,26 +23,26 @@ def open_shop(model: Model, baskets: int) -> int:
     if not MIN_BASKETS <= baskets <= MAX_BASKETS:
         raise UsageError(f"--baskets is a number from {MIN_BASKETS} to {MAX_BASKETS:,}, not {baskets:,}.")
     with db.transaction():
-        if strangers := [row.name for row in db.run("demo.strangers", LABEL)]:
+        if strangers := [row.name for row in db.run("demo/demo.strangers", LABEL)]:
             raise Error(
                 f"The demo needs the name {strangers[0]}, and did not create what has that name."
                 " Rename it, or run the demo in another database with --db."
             )
-        if users := [row.name for row in db.run("demo.dependents")]:
+        if users := [row.name for row in db.run("demo/demo.dependents")]:
             raise Error(
                 f"The demo would replace its tables, and {users[0]} depends on them. Drop that first."
             )
     _detach_earlier_demo(model)
     with db.transaction(), progress("Making the shop", baskets) as advance:
-        db.execute(compose("demo.create", label=LABEL))
-        with db.connection.cursor().copy(statement("demo.copy_items")) as copy:
+        db.execute(compose("demo/demo.create", label=LABEL))
+        with db.connection.cursor().copy(statement("demo/demo.copy_items")) as copy:
             for product in shoppers.products():
                 copy.write_row(product)
         lines, queue = 0, shoppers.baskets(baskets)
         while batch := list(islice(queue, BASKETS_PER_WRITE)):
             lines += _sell(db, batch, days=90)
             advance(len(batch))
-        db.run("demo.finish")
+        db.run("demo/demo.finish")
     return lines
 
 
@@ -54,8 +54,8 @@ def trade(db: Database, baskets: int) -> list[str]:
     """Delete, update and insert sales, and describe each."""
     promoted = list(shoppers.baskets(baskets // 50, promotion=("strawberries", "cream")))
     with db.transaction():
-        cancelled = db.run("demo.cancel", "diapers", "beer").rowcount
-        corrected = db.run("demo.correct", "tortilla-chips", "salsa", "guacamole").rowcount
+        cancelled = db.run("demo/demo.cancel", "diapers", "beer").rowcount
+        corrected = db.run("demo/demo.correct", "tortilla-chips", "salsa", "guacamole").rowcount
         _sell(db, promoted, days=0)
     return [
         f"DELETE  {cancelled:,} baskets: orders of diapers and beer are cancelled",
@@ -80,8 +80,8 @@ def _detach_earlier_demo(model: Model) -> None:
 
 def _sell(db: Database, baskets: list[list[str]], days: int) -> int:
     """Write baskets as sold over the last days, and return their number of lines."""
-    [(first,)] = db.run("demo.add_transactions", len(baskets), days)
+    [(first,)] = db.run("demo/demo.add_transactions", len(baskets), days)
     lines = [f"{key}\t{sku}\n" for key, skus in enumerate(baskets, first) for sku in skus]
-    with db.connection.cursor().copy(statement("demo.copy_sales")) as copy:
+    with db.connection.cursor().copy(statement("demo/demo.copy_sales")) as copy:
         copy.write("".join(lines))
     return len(lines)

@@ -27,7 +27,7 @@ def gather(
 ) -> dict[str, object]:
     """The page's data, all as of one knowledge date."""
     with model.snapshot():
-        [status] = model.db.run("report.status")
+        [status] = model.db.run("report/report.status")
         if status.knowledge_date is None:
             raise Error("The model has not been built yet. Run `incdb refresh`.")
         best_sellers = model.itemsets(max_length=1, top=SUBSTITUTE_CANDIDATES)
@@ -45,7 +45,7 @@ def gather(
         ]
         substitutes = _substitutes(model, best_sellers)
         pairs = model.pairs(mapped)
-        refreshes = model.db.run("report.refreshes", REFRESHES).fetchall()
+        refreshes = model.db.run("report/report.refreshes", REFRESHES).fetchall()
 
         items = {item for rule in (*rules, *best_rules) for item in (*rule.antecedent, *rule.consequent)}
         shown = sorted(items.union(mapped, *(pair.items for pair in substitutes)))
@@ -89,7 +89,7 @@ def _affordable_count(model: "Model", floor: int, highest: int) -> int:
     def affordable(count: int) -> bool:
         try:
             with model.snapshot():
-                [(itemsets,)] = model.db.run("report.count_itemsets", count)
+                [(itemsets,)] = model.db.run("report/report.count_itemsets", count)
         except LimitError:
             return False
         return bool(itemsets <= ITEMSETS_SEARCHED)

@@ -1,1 +1,1 @@
-"""Moves baskets and itemsets between the model's tables and arrays. `sql/store.sql` has its statements."""
+"""Moves baskets and itemsets between the model's tables and arrays. `sql/store/` has its statements."""

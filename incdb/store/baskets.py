@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from incdb.database import Database
 from incdb.mining.compiled import Array
 from incdb.mining.index import Index
 from incdb.mining.ragged import Ragged
-from incdb.state import State
+from incdb.postgres.database import Database
 from incdb.store import bulk, wire
+from incdb.store.state import State
 from incdb.store.vocabulary import Vocabulary
 from incdb.threads import in_order
 
@@ -107,20 +107,20 @@ def write(db: Database, changes: BasketChanges, index: Index, vocabulary: Vocabu
 
     for tids in changes.outdated:
         if len(tids):
-            db.run("store.delete_baskets", wire.parameter(tids, wire.INT4))
+            db.run("store/store.delete_baskets", wire.parameter(tids, wire.INT4))
     if any(len(tids) for tids, _ in changes.fresh):
-        bulk.copy(db, "store.copy_baskets", in_order(partial(encode, *rows) for rows in take_fresh()))
+        bulk.copy(db, "store/store.copy_baskets", in_order(partial(encode, *rows) for rows in take_fresh()))
 
 
 def mostly_dead(db: Database, state: State, margin: int) -> bool:
     """Whether the TIDs of deleted baskets outnumber the others by this margin."""
     excess = state.last_tid - 2 * state.baskets - margin
-    return excess > 0 and excess > 2 * db.run("store.left_out").fetchall()[0].baskets
+    return excess > 0 and excess > 2 * db.run("store/store.left_out").fetchall()[0].baskets
 
 
 def renumber(db: Database, index: Index, state: State) -> None:
     """Close the gaps that deleted baskets left among the TIDs. The itemsets must then be written afresh."""
-    [[old]] = db.run("store.renumber")
+    [[old]] = db.run("store/store.renumber")
     tids = np.frombuffer(old, ">i4").astype(np.int64)
     index.renumber(tids)
     state.last_tid = len(tids)

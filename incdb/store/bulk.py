@@ -6,8 +6,8 @@ from itertools import chain
 
 from psycopg.errors import LockNotAvailable
 
-from incdb.database import Database, statement
 from incdb.mining.compiled import Array
+from incdb.postgres.database import Database, statement
 from incdb.store import wire
 
 
@@ -24,12 +24,12 @@ class DeferredIndexes:
 
     def drop(self) -> None:
         """This locks readers out until the commit. It does nothing if one is in, or for a mere worker."""
-        if not (indexes := self._db.run("store.indexes").fetchall()):
+        if not (indexes := self._db.run("store/store.indexes").fetchall()):
             return
         try:
-            self._db.run("store.lock_out")
+            self._db.run("store/store.lock_out")
         except LockNotAvailable:
-            self._db.run("database.forget_try")
+            self._db.run("postgres/database.forget_try")
             return
         self._db.execute(";".join(index.dropping for index in indexes))
         for index in indexes:

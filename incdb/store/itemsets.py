@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from incdb.database import Database
 from incdb.errors import Inconsistent
 from incdb.mining.batch import NOTHING, Batch, Size
 from incdb.mining.compiled import Array
 from incdb.mining.index import Index
 from incdb.mining.ragged import Ragged, portions
-from incdb.state import State
+from incdb.postgres.database import Database
 from incdb.store import bulk, wire
+from incdb.store.state import State
 from incdb.store.vocabulary import Vocabulary
 from incdb.threads import Ahead
 
@@ -29,7 +29,7 @@ class Writes(NamedTuple):
 
 
 class ItemArrays(NamedTuple):
-    """One chunk of the rows of `store.item_arrays`."""
+    """One chunk of the rows of `store/store.item_arrays`."""
 
     items: Ragged
     texts: Ragged
@@ -55,12 +55,12 @@ def read_index(chunks: Iterable[ItemArrays], vocabulary: Vocabulary, last_tid: i
 
 
 def clear(db: Database, state: State) -> None:
-    db.run("store.clear")
+    db.run("store/store.clear")
     state.items = state.itemsets = state.cells = 0
 
 
 def prune(db: Database, state: State, floor: int) -> None:
-    [[itemsets, cells]] = db.run("store.prune", floor)
+    [[itemsets, cells]] = db.run("store/store.prune", floor)
     state.itemsets -= itemsets
     state.cells -= cells
 
@@ -86,12 +86,12 @@ def write(
 
 def _send(db: Database, writes: Writes) -> None:
     stored = np.count_nonzero(writes.batch.before)
-    if writes.changes and db.run("store.change", *writes.changes).fetchone() != (stored,):
+    if writes.changes and db.run("store/store.change", *writes.changes).fetchone() != (stored,):
         raise Inconsistent("a stored itemset is missing")
     if writes.itemsets is not None:
-        bulk.copy(db, "store.copy_itemsets", [writes.itemsets])
+        bulk.copy(db, "store/store.copy_itemsets", [writes.itemsets])
     if writes.tid_arrays is not None:
-        bulk.copy(db, "store.copy_tid_arrays", [writes.tid_arrays])
+        bulk.copy(db, "store/store.copy_tid_arrays", [writes.tid_arrays])
 
 
 def _even(batches: Iterable[Batch]) -> Iterator[Batch]:

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from incdb.database import Database
 from incdb.mining.compiled import Array
 from incdb.mining.ragged import Ragged
+from incdb.postgres.database import Database
 from incdb.store import wire
 
 
@@ -38,7 +38,7 @@ class Vocabulary:
         joined = b"".join(elements)
         new = Ragged.of_lengths(np.array([*map(len, elements)]), np.frombuffer(joined, np.uint8))
         self._elements = Ragged.joined([self._elements, new])
-        [[hashes]] = db.run("store.hashes", wire.array_parameter(new.size, wire.TEXT, joined), seed)
+        [[hashes]] = db.run("store/store.hashes", wire.array_parameter(new.size, wire.TEXT, joined), seed)
         self._hashes = np.append(self._hashes, np.frombuffer(hashes, ">i8"))
 
     def keys(self, itemsets: Ragged) -> Array:

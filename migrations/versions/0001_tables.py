@@ -1,4 +1,4 @@
-"""The tables of a model. They are private: users read the views in `sql/schema/`."""
+"""The tables of a model. They are private: users read the views in `sql/installed/`."""
 
 from typing import Any
 
@@ -110,7 +110,7 @@ def create_store() -> None:
 
 
 def create_bookkeeping() -> None:
-    # One row. `incdb.state.State` says what the columns mean.
+    # One row. `incdb.store.state.State` says what the columns mean.
     op.create_table(
         "model",
         sa.Column("knowledge_date", MOMENT),

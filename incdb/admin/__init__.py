@@ -1,0 +1,1 @@
+"""Creating, upgrading, sharing, checking and removing a model."""

@@ -1,0 +1,35 @@
+"""`incdb grant`."""
+
+from psycopg import sql
+
+from incdb.capture import health
+from incdb.errors import Error
+from incdb.postgres import rights
+from incdb.postgres.database import Database
+
+
+def grant(db: Database, role: str, *, baskets: bool = False, worker: bool = False) -> None:
+    """Give a role a level, which takes in the lower ones. It keeps whatever it had."""
+    with db.transaction():
+        rights.owner(db, "grant")
+    # Two transactions cannot change the rights on one object at once.
+    with db.turn():
+        if role != "public" and not db.run("postgres/rights.exists", role).rowcount:
+            raise Error(f"There is no role {role!r}. Letter case counts; a new one takes CREATE ROLE.")
+        level = rights.WORKER if worker else rights.BASKETS if baskets else rights.READER
+        objects = db.run("postgres/rights.objects", db.schema).fetchall()
+        # A restore without privileges leaves functions open to all who can use the schema.
+        commands = [
+            rights.revoke(found.name, "PUBLIC") for found in objects if found.untouched and found.level
+        ]
+        db.execute(sql.SQL("; ").join(commands + rights.grants(objects, sql.Identifier(role), level)))
+        # A NULL stands for a schema alone.
+        needed = [(db.schema, None), *(health.readable(db) if worker else [])]
+        missing = db.run("postgres/rights.missing", role, *map(list, zip(*needed, strict=True))).fetchall()
+        if refused := [found.command for found in missing if not found.grantable]:
+            raise Error(
+                f"The role {role!r} needs rights that this role cannot give. Have their owner run"
+                f" `{'; '.join(refused)}`, and then grant again."
+            )
+        for found in missing:
+            db.execute(found.command)

@@ -1,0 +1,72 @@
+"""A model's sizes, floor, backlog and health. Asking for them takes no turn and writes nothing."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal
+
+from psycopg import DataError
+
+from incdb.capture.health import health
+from incdb.errors import UsageError
+from incdb.postgres.database import Database
+
+
+@dataclass
+class Status:
+    """The row of the view `status`, and what the catalogs add to it."""
+
+    model: str
+    baskets: int
+    items: int
+    itemsets: int
+    min_count: int
+    min_support: float | None
+    pending: int
+    knowledge_date: datetime | None
+    lag: timedelta
+    """The age of the oldest change not yet folded in."""
+    floor: Literal["auto", "min_count", "min_support"]
+    keep: Literal["all", "closed"]
+    max_length: int | None
+    left_out: int
+    """Baskets larger than --max-basket-size."""
+    disk_bytes: int
+    health: Literal["ok", "stale", "broken", "unknown"] = "unknown"
+    """Unknown to a role that may only read the model, and then the fields below are empty."""
+    source: str | None = None
+    slow_tables: list[str] = field(default_factory=list)
+    reason: str | None = None
+    """If stale, why the next refresh will compare the whole source."""
+    problem: str | None = None
+    """If broken, why refreshes fail and what to do about it."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def status(db: Database) -> Status:
+    with db.model():
+        row = db.run("admin/status.read", db.schema).fetchall()[0]._asdict()
+        may_see_source, since_refresh = row.pop("may_see_source"), row.pop("since_refresh")
+        found = Status(db.schema, **row)
+        if not may_see_source:
+            return found
+        seen = health(db)
+        logged_cause = db.run("capture/log.cause").fetchall()[0].cause
+    found.source, found.slow_tables, found.warnings = seen.source, seen.slow_tables, seen.warnings
+    found.reason, found.problem = seen.reason, seen.problem
+    found.health = "broken" if seen.problem else "stale" if seen.reason else "ok"
+    if seen.problem or seen.unsurveyed or seen.reason != logged_cause:
+        # A change that fired no trigger has no time, and may be as old as the knowledge date.
+        found.lag = max(found.lag, since_refresh)
+    return found
+
+
+def parse_lag(db: Database, text: str) -> timedelta:
+    """An interval as PostgreSQL reads it: `5min`, `1 hour`, or a number of seconds."""
+    with db.transaction():
+        try:
+            lag = timedelta(seconds=db.run("admin/status.seconds", text).fetchall()[0].seconds)
+            if lag >= timedelta(0):
+                return lag
+        except (DataError, OverflowError):
+            pass
+        raise UsageError(f"--max-lag is a length of time, such as 30s, 5min or '1 hour'; not {text!r}.")

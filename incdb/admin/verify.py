@@ -1,0 +1,75 @@
+"""Checks a model in one snapshot, in two steps: its baskets against the source, its itemsets against those.
+
+It takes no turn and writes nothing, so workers and tills go on beside it.
+"""
+
+import logging
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from psycopg import DataError
+
+from incdb.capture import health
+from incdb.capture.definition import invocation
+from incdb.errors import Error
+from incdb.postgres.database import Database, compose
+from incdb.progress import progress
+from incdb.store.state import State
+
+MAX_DIFFERENCES = 100
+ROW_CHECKS = ("basket_rows", "itemset_rows", "array_rows", "single_items", "tallies")
+
+
+def verify(db: Database) -> list[str]:
+    """A sentence for each difference, up to `MAX_DIFFERENCES`."""
+    with progress("Verifying"), health.snapshot(db) as source:
+        db.execute(db.patience)
+        in_baskets = _compare_baskets(db, source)
+        source.release()
+        db.execute(db.patience)
+        # With a change waiting that no logged key points to, a basket that differs need not be a fault.
+        undecided = in_baskets and (source.health.reason or source.health.unsurveyed)
+        differences = _first_few(chain([] if undecided else in_baskets, _check_store(db)))
+        if undecided and not differences:
+            raise Error(
+                "The source cannot be compared with the model until the next refresh:"
+                f" {source.health.reason or 'its partitions have changed'}. Run `{invocation(db)} refresh`,"
+                " and verify again."
+            )
+        if db.run("admin/verify.pending").rowcount:
+            logging.getLogger("incdb").info(
+                "Baskets with changes in the log were taken as of the knowledge date."
+            )
+    return differences
+
+
+def _compare_baskets(db: Database, source: health.Snapshot) -> list[str]:
+    query = compose(
+        "admin/verify.source", fresh=source.baskets, pending=source.pending, limit=MAX_DIFFERENCES + 1
+    )
+    try:
+        return [difference for (difference,) in db.execute(query)]
+    except DataError:
+        if source.health.reason:
+            return ["A logged key does not fit the retyped basket key."]
+        raise
+
+
+def _check_store(db: Database) -> Iterator[str]:
+    from incdb.admin.recount import Recount
+
+    for check in ROW_CHECKS:
+        query = compose(
+            "admin/verify.first_few", check=compose(f"admin/verify.{check}"), limit=MAX_DIFFERENCES + 1
+        )
+        yield from (difference for (difference,) in db.execute(query))
+    yield from Recount(db, State.read(db)).differences()
+
+
+def _first_few(differences: Iterable[str]) -> list[str]:
+    """Reads to the end, since a stream of rows cannot be left halfway. The recount can name one twice."""
+    named: dict[str, None] = {}
+    for difference in differences:
+        if difference not in named:
+            named[difference if len(named) < MAX_DIFFERENCES else "There are more differences."] = None
+    return list(named)

@@ -1,0 +1,135 @@
+"""The tables under a source, and what of them it uses."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from incdb.capture.catalog.expressions import FIRST_USER_OID, WHOLE_ROW, Uses
+from incdb.capture.definition import Definition, Name, Unfollowable, spell
+from incdb.postgres.database import Database
+
+NOT_FOLLOWED = {
+    "m": "is a materialized view, whose refresh fires no trigger. Use a plain view of the same query.",
+    "f": "is a foreign table, whose rows change elsewhere. Copy them to a local table, and attach to that.",
+}
+
+
+@dataclass
+class Relation:
+    """A table, a partition or a view."""
+
+    row: Any
+    """Of `capture/catalog.relations`."""
+    partitions: list["Relation"] = field(default_factory=list)
+    """At every depth, parents first."""
+    columns: dict[int, Any] = field(default_factory=dict)
+    """The rows of `capture/catalog.columns`, by number."""
+    used: set[int] = field(default_factory=set)
+    holds_key: list[set[str]] = field(default_factory=list)
+    """For each column of the basket key, the columns that are proved to hold it."""
+    key: list[str] | None = None
+    """The columns that its trigger logs. Without them, any change has the whole source compared."""
+
+    @property
+    def name(self) -> Name:
+        return Name(self.row.schema, self.row.name)
+
+    @property
+    def used_columns(self) -> list[Any]:
+        # A trigger sees NULL in a virtual column, so any other may be the one that changed it.
+        everything = WHOLE_ROW in self.used or any(self.columns[number].virtual for number in self.used)
+        return [column for number, column in self.columns.items() if everything or number in self.used]
+
+    @property
+    def leaves(self) -> list["Relation"]:
+        return [each for each in (self, *self.partitions) if each.row.kind == "r"]
+
+    def column(self, name: str) -> Any:
+        return next((column for column in self.columns.values() if column.name == name), None)
+
+    def require(self, names: list[str]) -> None:
+        if missing := [name for name in names if not self.column(name)]:
+            present = ", ".join(spell(column.name) for column in self.columns.values())
+            raise Unfollowable(
+                f"The column {spell(missing[0])} of {self.name} was renamed or dropped: it now has {present}."
+            )
+
+
+class Tree:
+    """Everything that the source is made of. Building it refuses what cannot be followed."""
+
+    def __init__(self, db: Database, definition: Definition) -> None:
+        self._db = db
+        self.relations: dict[int, Relation] = {}
+        self.functions: set[int] = set()
+        self.types: set[int] = set()
+        found = db.run("capture/catalog.find", definition.source.sql.as_string()).fetchall()[0].oid
+        self.source = self._load(found)
+        self.readable = {self.source.name}
+        self.source.require(definition.columns)
+        self._use(self.source, {self.source.column(name).number for name in definition.columns})
+        if definition.where and definition.where.functions:
+            uses = Uses("--where")
+            for row in db.run("capture/catalog.find_functions", definition.where.functions):
+                if row.oid is None:
+                    raise Unfollowable(f"The function {row.signature} of --where was renamed or dropped.")
+                uses.functions[row.oid] = False
+            self._note(uses)
+
+    @property
+    def tables(self) -> list[Relation]:
+        return [relation for relation in self.relations.values() if relation.row.kind != "v"]
+
+    @property
+    def views(self) -> list[Relation]:
+        return [relation for relation in self.relations.values() if relation.row.kind == "v"]
+
+    def _load(self, oid: int) -> Relation:
+        if oid not in self.relations:
+            relation, *partitions = map(Relation, self._db.run("capture/catalog.relations", oid))
+            for each in (relation, *partitions):
+                _check(each, self._db.schema)
+            relation.partitions = partitions
+            relation.columns = {
+                column.number: column for column in self._db.run("capture/catalog.columns", oid)
+            }
+            self.relations[oid] = relation
+        return self.relations[oid]
+
+    def _use(self, relation: Relation, numbers: set[int]) -> None:
+        relation.used |= numbers
+        self.types.update(column.type for column in relation.used_columns)
+        if relation.row.kind != "v":
+            return
+        uses = Uses(f"The view {relation.name}")
+        uses.add_view(relation.row.tree, relation.used)
+        self._note(uses)
+        for oid, used in uses.columns.items():
+            self._use(self._load(oid), used)
+        if relation.row.security_invoker:
+            self.readable.update(
+                Name(*row) for row in self._db.run("capture/catalog.under_view", relation.row.oid)
+            )
+
+    def _note(self, uses: Uses) -> None:
+        self.functions.update(function.oid for function in uses.check_functions(self._db))
+        self.types |= uses.types
+
+
+def _check(relation: Relation, model: str) -> None:
+    row, name = relation.row, relation.name
+    if row.kind in NOT_FOLLOWED:
+        raise Unfollowable(f"{name} {NOT_FOLLOWED[row.kind]}")
+    if row.kind not in "rpv" or row.oid < FIRST_USER_OID or row.schema == model:
+        raise Unfollowable(f"{name} is not one of the shop's tables or views. Attach to one that is.")
+    if row.kind == "r" and row.child:
+        raise Unfollowable(
+            f"{name} has the inheritance child {row.child}, whose rows its triggers do not see. Use"
+            " declarative partitions, or a view with UNION ALL of tables that have no children."
+        )
+    if row.persistence == "t":
+        raise Unfollowable(f"{name} is temporary, so no worker can read it. Attach to a lasting one.")
+    if row.persistence == "u" and row.kind == "r":
+        raise Unfollowable(
+            f"{name} is unlogged, so a crash would empty it without a trace. "
+            f"Run ALTER TABLE {name} SET LOGGED."
+        )

@@ -1,0 +1,110 @@
+"""The ways in which numbers and dates are written."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from incdb.load.format import CHOICES
+
+MISSING = r"(?i)^(|-|n/?a|nan|nat|null|none|\\N|#[a-z/0]+[!?]?)$"
+"""What stands for no value among numbers and dates. Among texts it is a text."""
+
+WHOLE = r"(0|[1-9]\d{0,17})"  # With a leading zero or more digits, it is a code.
+EXPONENT = r"([eE][+-]?\d{1,3})?"
+DAY = r"\d{1,4}[-./ ]+(?:\d\d?|[A-Za-z]{3,9})[-./ ,]+\d{1,4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}|\d{8}"
+MINUTES = r":[0-5]\d(?::[0-5]\d(?:\.\d{1,9})?)?"
+CLOCK = rf"(?:,? +|T)(?:(?:0?[1-9]|1[0-2]){MINUTES} ?[AaPp][Mm]|(?:[01]?\d|2[0-3]){MINUTES})"
+ZONE = r" ?(?:Z|UTC|GMT|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)"
+TIMES = {"date": "", "timestamp": f"(?:{CLOCK})?", "timestamptz": CLOCK + ZONE}
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+
+
+class Reading(NamedTuple):
+    type: str
+    parse: Callable[[pa.Array], pa.Array]
+    """Gives each value as PostgreSQL reads it, or NULL if it does not fit."""
+    option: str = ""
+    choice: str = ""
+    """With `option`, what picks this reading where another would fit too."""
+
+    def convert(self, values: pa.Array) -> pa.Array:
+        return values if self.type == "text" else _by_distinct(self.parse, values)
+
+
+def _by_distinct(parse: Callable[[pa.Array], pa.Array], values: pa.Array) -> pa.Array:
+    encoded = values.dictionary_encode()
+    return parse(encoded.dictionary).take(encoded.indices)
+
+
+def _only(pattern: str, values: pa.Array) -> pa.Array:
+    return pc.if_else(pc.match_substring_regex(values, f"^(?:{pattern})$"), values, None)
+
+
+def _grouped_number(mark: str, separator: str, values: pa.Array) -> pa.Array:
+    """As people write them: 1,234.50, -$3, or (3) for -3."""
+    values = pc.replace_substring_regex(values, r"[\s\xa0]*[$€£¥][\s\xa0]*", "")
+    values = pc.replace_substring_regex(values, r"^\((.*)\)$|^(.*)-$|^\x{2212}(.*)$", r"-\1\2\3")
+    gap = rf"[{separator} '\xa0\x{{202f}}\x{{2019}}]"
+    whole = rf"({WHOLE}|[1-9]\d?\d?({gap}\d{{3}}){{1,5}})"
+    values = _only(rf"-?({whole}([{mark}]\d{{1,40}})?|[{mark}]\d{{1,40}}){EXPONENT}", values)
+    return pc.replace_substring(pc.replace_substring_regex(values, gap, ""), mark, ".")
+
+
+def _iso_moment(kind: str, values: pa.Array) -> pa.Array:
+    """The fast path: PostgreSQL reads these as they are, once the day is known to exist."""
+    values = _only(rf"\d{{4}}-\d\d-\d\d{TIMES[kind]}", values)
+    return pc.if_else(pc.is_valid(_days("", pc.utf8_slice_codeunits(values, 0, 10))), values, None)
+
+
+def _moment(kind: str, order: str, values: pa.Array) -> pa.Array:
+    day, time = pc.extract_regex(values, f"^(?P<day>{DAY})(?P<time>{TIMES[kind]})$").flatten()
+    return pc.binary_join_element_wise(_days(order, day), time, "")
+
+
+def _days(order: str, values: pa.Array) -> pa.Array:
+    return _by_distinct(
+        lambda days: pa.array([_day(order, day) for day in days.to_pylist()], pa.string()), values
+    )
+
+
+@lru_cache(1 << 14)
+def _day(order: str, text: str) -> str | None:
+    first, second, third = re.findall(
+        r"\d+|[a-z]+", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text.lower())
+    )
+    if len(first) == 4 and first.isdigit():
+        year, month, day = first, second, third
+    elif first.isalpha() or (second.isdigit() and order == "month-first"):
+        month, day, year = first, second, third
+    elif second.isalpha() or order == "day-first":
+        day, month, year = first, second, third
+    else:
+        year, month, day = first, second, third
+    try:
+        if len(year) == 2:
+            year = ("20" if year < "69" else "19") + year
+        if month.isalpha():
+            month = str(MONTHS.index(month[:3]) + 1)
+        return date(int(year), int(month), int(day)).isoformat() if len(year) == 4 and len(day) < 3 else None
+    except ValueError:
+        return None
+
+
+TEXT = Reading("text", lambda values: values)
+INTEGER = Reading("int8", partial(_only, f"-?{WHOLE}"))
+DECIMAL = Reading("numeric", partial(_only, rf"-?{WHOLE}(\.\d{{1,40}})?{EXPONENT}"))
+GROUPED = [
+    Reading("numeric", partial(_grouped_number, ".", ","), "decimal", "point"),
+    Reading("numeric", partial(_grouped_number, ",", "."), "decimal", "comma"),
+]
+BOOLEAN = Reading("bool", partial(_only, "(?i)true|false|yes|no"))
+MOMENTS = [Reading(kind, partial(_iso_moment, kind)) for kind in TIMES] + [
+    Reading(kind, partial(_moment, kind, order), "dates", order)
+    for kind in TIMES
+    for order in CHOICES["dates"]
+]

@@ -1,0 +1,1 @@
+"""Connections, transactions, rights, and the private server."""

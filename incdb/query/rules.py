@@ -1,0 +1,124 @@
+"""Itemsets and rules, in the whole model or in segments."""
+
+from functools import partialmethod
+from typing import Any, Literal
+
+from psycopg import sql
+
+from incdb.errors import UsageError, check_choice
+from incdb.postgres.database import statement
+from incdb.query.asking import Asking
+from incdb.query.rows import Items, Rows, call, number, texts, whole
+
+KINDS = ("frequent", "closed", "maximal")
+ORDERS = ("confidence", "lift", "support", "leverage", "conviction")
+CORRECTIONS = ("holm", "bonferroni", "fdr")
+
+
+class Rules(Asking):
+    def itemsets(
+        self,
+        min_support: float | None = None,
+        min_count: int | None = None,
+        max_length: int | None = None,
+        *,
+        kind: Literal["frequent", "closed", "maximal"] = "frequent",
+        min_length: int | None = None,
+        containing: Items | None = None,
+        top: int | None = None,
+        names: bool = False,
+    ) -> Rows:
+        """The itemsets that reach the thresholds, the most frequent first."""
+        check_choice("kind", kind, KINDS)
+        function = call(
+            f"{kind}_itemsets",
+            min_support=min_support,
+            min_count=min_count,
+            max_length=max_length if kind == "frequent" else None,
+        )
+        lengths = whole("min_length", min_length), whole("max_length", max_length)
+        return self._ask(
+            "query/rules.itemsets", function, *lengths, texts(containing), whole("top", top), names=names
+        )
+
+    frequent_itemsets = partialmethod(itemsets, kind="frequent")
+    closed_itemsets = partialmethod(itemsets, kind="closed")
+    maximal_itemsets = partialmethod(itemsets, kind="maximal")
+
+    def rules(
+        self,
+        min_support: float | None = None,
+        min_confidence: float | None = None,
+        min_count: int | None = None,
+        containing: Items | None = None,
+        max_consequent: int = 1,
+        redundant: bool = True,
+        *,
+        baskets: Items | None = None,
+        min_lift: float | None = None,
+        alpha: float | None = None,
+        correction: Literal["holm", "bonferroni", "fdr"] = "holm",
+        measures: bool = False,
+        order_by: str = "confidence",
+        top: int | None = None,
+        names: bool = False,
+    ) -> Rows:
+        """The rules that reach the thresholds, within `baskets` if given, the highest `order_by` first.
+
+        With `alpha`, only those that stay significant at that level after the `correction`.
+        """
+        check_choice("order_by", order_by, ORDERS)
+        name, extra = "rules", dict[str, Any]()
+        if baskets is not None and alpha is not None:
+            raise UsageError(
+                "Significance is tested on the whole model. Leave out the segment, or the level."
+            )
+        if baskets is not None:
+            name, extra = "rules_in", {"baskets": baskets}
+        elif alpha is not None:
+            name, extra = "significant_rules", {"alpha": alpha, "correction": correction}
+        function = call(
+            name,
+            min_support=min_support,
+            min_confidence=min_confidence,
+            min_count=min_count,
+            containing=containing,
+            max_consequent=max_consequent,
+            redundant=bool(redundant),
+            **extra,
+        )
+        return self._ask(
+            "query/rules.rules",
+            function,
+            number("min_lift", min_lift),
+            whole("top", top),
+            names=names,
+            measures=sql.SQL(statement("query/rules.measures") if measures else ""),
+            order=sql.Identifier(order_by),
+        )
+
+    def rules_in(self, baskets: Items, *thresholds: Any, **options: Any) -> Rows:
+        """`rules`, counted within the baskets that have these keys."""
+        return self.rules(*thresholds, baskets=texts(baskets), **options)
+
+    def compare_rules(
+        self,
+        before: Items,
+        after: Items,
+        min_support: float | None = None,
+        min_confidence: float | None = None,
+        min_count: int | None = None,
+        *,
+        top: int | None = None,
+        names: bool = False,
+    ) -> Rows:
+        """The rules that hold in either of two segments of baskets, the clearest change first."""
+        function = call(
+            "compare_rules",
+            before=texts(before),
+            after=texts(after),
+            min_support=min_support,
+            min_confidence=min_confidence,
+            min_count=min_count,
+        )
+        return self._ask("query/rules.compare_rules", function, whole("top", top), names=names)

@@ -1,0 +1,1 @@
+"""Folds changed baskets into a model. `worker` follows one refresh from top to bottom."""

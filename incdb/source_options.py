@@ -1,0 +1,34 @@
+"""The source options of `attach`, `load` and `set`, as a user gives them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, NamedTuple, TypedDict
+
+
+class Help(NamedTuple):
+    """How the command line shows an option."""
+
+    metavar: str
+    text: str
+
+
+class SourceOptions(TypedDict, total=False):
+    """What to read. An option that is None was not given."""
+
+    names: Annotated[str | None, Help("'TABLE(ID_COL,NAME_COL)'", "where the items' names are")]
+    where: Annotated[str | None, Help("SQL", "count only the rows that meet this condition")]
+    key: Annotated[
+        str | Sequence[str] | None,
+        Help("TABLE.COL", "a column that holds the basket key, in a table under the view (repeatable)"),
+    ]
+    time: Annotated[str | None, Help("COL", "the column of the sale's time")]
+    window: Annotated[str | None, Help("INTERVAL", "count only rows this recent, such as '90 days'")]
+    max_basket_size: Annotated[int | None, Help("N", "leave out baskets of more than N items")]
+
+
+HELP: dict[str, Help] = {name: kind.__metadata__[0] for name, kind in SourceOptions.__annotations__.items()}
+
+
+def check_names(given: Mapping[str, object]) -> None:
+    """Python does not check the keywords of `**options`, and a misspelt one must not go unnoticed."""
+    if unknown := given.keys() - HELP.keys():
+        raise TypeError(f"There is no option {min(unknown)!r}.")

@@ -1,0 +1,15 @@
+-- name: own_search_path
+-- A user's query names the user's tables.
+SET LOCAL search_path TO DEFAULT;
+
+-- name: columns_of
+SELECT * FROM ({}
+) AS segment LIMIT 0;
+
+-- name: keys_of_one_column
+SELECT DISTINCT key::text FROM ({}
+) AS segment (key) WHERE key IS NOT NULL;
+
+-- name: keys_of_several_columns
+SELECT DISTINCT row(segment.*)::text FROM ({}
+) AS segment;

@@ -1,0 +1,23 @@
+-- name: itemsets
+-- The rows of an itemset function, the most frequent first.
+SELECT * FROM {call}
+WHERE length BETWEEN coalesce($1::bigint, 1) AND coalesce($2::bigint, length) AND items @> $3::text[]
+ORDER BY count DESC, length, items COLLATE "C"
+LIMIT $4;
+
+-- name: rules
+-- The rows of a rule function, with or without the further measures.
+SELECT * FROM {call} AS r {measures}
+WHERE $1::float8 IS NULL OR lift >= $1
+ORDER BY {order} DESC NULLS LAST, count DESC, antecedent COLLATE "C", consequent COLLATE "C"
+LIMIT $2;
+
+-- name: measures
+-- The support gives back the number of baskets, of the model or of a segment.
+CROSS JOIN measures(count, antecedent_count, consequent_count, round(count / support));
+
+-- name: compare_rules
+-- The least likely differences first.
+SELECT * FROM {call}
+ORDER BY abs(z) DESC NULLS LAST, abs(count_after - count_before) DESC, antecedent COLLATE "C", consequent COLLATE "C"
+LIMIT $1;

@@ -1,0 +1,142 @@
+"""The floor follows the data by itself, or stays where the user put it."""
+
+import re
+import tracemalloc
+
+import pytest
+
+import incdb
+from incdb.mining.batch import Size
+from incdb.refresh import floor
+from tests.checks import assert_exact, counts
+
+
+def sell(shop, baskets, items):
+    shop.execute(
+        "INSERT INTO sales SELECT b, 'item ' || i FROM unnest(%s::int[]) b, generate_series(1, %s) i",
+        [list(baskets), items],
+    )
+
+
+def floor_of(shop):
+    return shop.execute("SELECT min_count FROM incdb.status").fetchone()[0]
+
+
+@pytest.fixture
+def small_limit(monkeypatch):
+    monkeypatch.setattr(floor, "limit", lambda lines: Size(1000, 100_000))
+
+
+def test_the_automatic_floor_rises_over_a_standing_order_and_falls_when_it_goes(mined, shop, caplog):
+    caplog.set_level("INFO", "incdb")
+    model = mined("ab ab c")
+    assert floor_of(shop) == 1
+    sell(shop, range(10, 70), 40)
+    assert 60 < model.refresh().min_count <= 63
+    assert "--keep closed" in caplog.text
+    sell(shop, range(70, 80), 40)
+    assert 70 < model.refresh().min_count <= 73
+    assert shop.execute("SELECT incdb.count_of('{item 1,item 40}')").fetchone() == (70,)
+    shop.execute("DELETE FROM sales WHERE basket >= 10")
+    assert model.refresh().min_count == 1
+    assert_exact(shop)
+
+
+def test_one_huge_basket_does_not_stop_refreshes(mined, shop, caplog):
+    model = mined("ab ab")
+    sell(shop, [3], 20_000)
+    assert model.refresh().min_count == 2
+    assert "--max-basket-size" in caplog.text
+    assert counts(shop, "frequent_itemsets") == {("a",): 2, ("b",): 2, ("a", "b"): 2}
+
+
+def test_a_basket_of_30_items_is_refused_at_floor_1_and_is_one_closed_set(shop, model):
+    shop.execute("CREATE TABLE sales (basket int, item text)")
+    sell(shop, [1], 30)
+    with pytest.raises(incdb.LimitError, match="Floor 2 fits"):
+        model.attach("sales", "basket", "item", min_count=1)
+    model.attach("sales", "basket", "item", min_count=1, keep="closed")
+    assert [len(items) for items in counts(shop, "closed_itemsets")] == [30]
+
+
+@pytest.mark.parametrize("pin", [{"min_count": 1}, {"min_support": 0.1}])
+def test_a_refused_refresh_keeps_the_model_and_the_log_and_names_a_floor_that_fits(
+    mined, shop, small_limit, pin
+):
+    model = mined("ab ab c", **pin)
+    everything = "SELECT c.*, pending, knowledge_date FROM incdb.complete_itemsets c, incdb.status ORDER BY 1"
+    sell(shop, [4, 5], 12)
+    before = shop.execute(everything).fetchall()
+    with pytest.raises(incdb.LimitError) as refusal:
+        model.refresh()
+    assert shop.execute(everything).fetchall() == before
+    model.set(min_count=int(re.search(r"--min-count (\d+)", str(refusal.value))[1]))
+    assert model.refresh().added == 2
+    assert floor_of(shop) == 3
+    assert_exact(shop)
+
+
+def test_a_refused_set_changes_nothing(mined, shop, small_limit):
+    model = mined("abcdefghijk ab", min_count=2)
+    with pytest.raises(incdb.LimitError):
+        model.set(min_count=1)
+    assert floor_of(shop) == 2
+    assert_exact(shop)
+
+
+def test_set_moves_the_floor_both_ways_without_reading_the_source(mined, shop):
+    model = mined("abc abc ab a", min_count=3)
+    for options in [{"min_count": 1}, {"min_support": 0.75}, {"max_length": 1}, {"min_count": "auto"}]:
+        with shop.transaction():
+            shop.execute("LOCK TABLE sales")
+            model.set(**options)
+        assert_exact(shop)
+
+
+def test_a_support_floor_keeps_a_count_that_is_exactly_on_it(mined, shop):
+    mined("a " * 55 + "b " * 45, min_support=0.55)
+    assert counts(shop, "frequent_itemsets") == {("a",): 55}
+
+
+def test_a_few_deletes_under_a_support_floor_do_not_rewrite_the_store(mined, shop):
+    model = mined("ab " * 60 + "c " * 40, min_support=0.5)
+    version = "SELECT xmin::text FROM incdb.itemset WHERE items = '{a,b}'"
+    before = shop.execute(version).fetchone()
+    shop.execute("DELETE FROM sales WHERE basket > 96")
+    assert model.refresh().min_count == 48
+    assert shop.execute(version).fetchone() == before
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ({"min_support": 20}, "min_count"),
+        ({"min_support": float("nan")}, "fraction"),
+        ({"min_count": 0}, "whole number"),
+        ({"min_count": 0.5}, "whole number"),
+        ({"min_count": 2, "min_support": 0.5}, "one of them"),
+        ({"keep": "some"}, "all or closed"),
+    ],
+)
+def test_a_senseless_floor_is_refused(options, advice):
+    with pytest.raises(incdb.UsageError, match=advice):
+        incdb.connect("dbname=unused").set(**options)
+
+
+def test_a_support_floor_just_above_a_standing_order_is_not_refused(mined, shop):
+    model = mined("a " * 901, min_support=0.1)
+    sell(shop, range(1000, 1099), 40)
+    assert model.refresh().min_count == 100
+    model.refresh(full=True)
+    assert counts(shop, "frequent_itemsets") == {("a",): 901}
+
+
+def test_a_standing_order_does_not_fill_memory(mined, shop):
+    model = mined("a " * 901)
+    sell(shop, range(1000, 1099), 40)
+    tracemalloc.start()
+    try:
+        assert model.refresh().min_count > 99
+        assert tracemalloc.get_traced_memory()[1] < 500 << 20
+    finally:
+        tracemalloc.stop()

@@ -1,0 +1,183 @@
+"""`watch` keeps a model current, sits out trouble that passes, and stops when told."""
+
+import re
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import psycopg
+import pytest
+from psycopg.conninfo import make_conninfo
+
+import incdb
+from incdb.capture import locks
+from incdb.refresh import watch
+from tests.conftest import create_sales
+from tests.processes import Process, eventually
+
+
+@pytest.fixture(autouse=True)
+def _brisk(monkeypatch):
+    monkeypatch.setattr(watch, "IDLE_REFRESH_SECONDS", 0.1)
+
+
+@contextmanager
+def watching(url):
+    """Yields the list of the refreshes reported so far. The watcher's error, if any, is raised at the end."""
+    seen, stop = [], threading.Event()
+    with incdb.connect(url) as model, ThreadPoolExecutor(1) as thread:
+        running = thread.submit(model.watch, seen.append, stop)
+        try:
+            yield seen
+        finally:
+            stop.set()
+            running.result()
+
+
+def status(shop, column):
+    return shop.execute(f"SELECT {column} FROM incdb.status").fetchone()[0]
+
+
+def test_each_change_is_reported_once_and_idling_leaves_no_history(shop, url, mined):
+    mined("ab a")
+    with watching(url) as seen:
+        shop.execute("INSERT INTO sales VALUES (3, 'a'), (2, 'b')")
+        eventually(lambda: seen)
+        for _ in range(2):
+            date = status(shop, "knowledge_date")
+            eventually(lambda date=date: status(shop, "knowledge_date") > date)
+    assert [(done.added, done.updated) for done in seen] == [(1, 1)]
+    assert shop.execute("SELECT added FROM incdb.refreshes ORDER BY id").fetchall() == [(2,), (1,)]
+
+
+def test_a_change_that_fires_no_trigger_is_noticed(shop, url, mined):
+    mined("ab a")
+    with watching(url) as seen:
+        shop.execute("""
+            ALTER TABLE sales DISABLE TRIGGER ALL;
+            DELETE FROM sales WHERE basket = 1;
+            ALTER TABLE sales ENABLE TRIGGER ALL
+        """)
+        eventually(lambda: seen)
+    assert seen[0].deleted == 1 and seen[0].reason
+
+
+def test_baskets_age_with_an_empty_log(shop, url, model):
+    shop.execute("CREATE TABLE sales (basket int, item text, at timestamptz)")
+    model.attach("sales", "basket", "item", time="at", window="1 day")
+    shop.execute("INSERT INTO sales VALUES (1, 'a', now()), (2, 'b', now() - interval '23:59:59.5')")
+    model.refresh()
+    with watching(url):
+        eventually(lambda: status(shop, "baskets") == 1)
+
+
+def test_an_open_sale_that_holds_up_mending_does_not_end_the_watch(shop, url, mined, monkeypatch, caplog):
+    mined("ab")
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0)
+    shop.execute("ALTER TABLE sales DISABLE TRIGGER ALL")
+    with psycopg.connect(url) as till:
+        till.execute("INSERT INTO sales VALUES (2, 'a')")
+        with watching(url) as seen:
+            eventually(lambda: "Trying again" in caplog.text)
+            till.commit()
+            eventually(lambda: seen)
+    assert seen[0].added == 1
+
+
+def test_a_broken_model_ends_the_watch(shop, mined):
+    model = mined("ab")
+    shop.execute("ALTER TABLE sales DROP COLUMN item")
+    with pytest.raises(incdb.Error, match="attach"):
+        model.watch()
+
+
+def test_a_second_watcher_stands_by_and_takes_over(shop, url, mined):
+    mined("a")
+    with watching(url) as second:
+        with watching(url) as first:
+            for basket in range(2, 8):
+                shop.execute("INSERT INTO sales VALUES (%s, 'a')", [basket])
+                eventually(lambda basket=basket: status(shop, "baskets") == basket)
+        shop.execute("INSERT INTO sales VALUES (8, 'a')")
+        eventually(lambda: status(shop, "baskets") == 8)
+    assert sum(done.added for done in first + second) == 7
+
+
+def test_watch_sits_out_a_dropped_connection_a_restart_and_a_crash(own_server, caplog):
+    server = own_server()
+
+    def sell_and_see(basket, first=""):
+        with psycopg.connect(server.url, autocommit=True) as shop:
+            shop.execute(f"{first}; INSERT INTO sales VALUES ({basket}, 'a'), ({basket}, 'b')")
+            eventually(lambda: status(shop, "baskets") == basket)
+
+    with psycopg.connect(server.url, autocommit=True) as shop, incdb.connect(server.url) as model:
+        create_sales(shop, "ab")
+        model.attach("sales", "basket", "item")
+    with watching(server.url):
+        sell_and_see(2)
+        sell_and_see(
+            3, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'incdb'"
+        )
+        for basket, go_down in ((4, server.stop), (5, server.crash)):
+            caplog.clear()
+            go_down()
+            eventually(lambda: len(re.findall("Trying again", caplog.text)) >= 3)
+            server.start()
+            sell_and_see(basket)
+            assert re.findall(r"Trying again in (\S+) s", caplog.text)[:3] == ["0.1", "0.2", "0.4"]
+    with incdb.connect(server.url) as model:
+        assert model.verify() == []
+
+
+def test_the_command_logs_a_line_per_refresh_and_stops_on_sigterm(shop, url, mined):
+    mined("ab")
+    secret = shop.info.password or "hunter2"
+    with Process(make_conninfo(url, password=secret), "watch") as worker:
+        shop.execute("INSERT INTO sales VALUES (2, 'a')")
+        eventually(lambda: worker.out or worker.check_running())
+        assert worker.end(signal.SIGTERM) == 0
+    [line] = worker.out
+    assert re.match(r"\d{4}-\d\d-\d\d \S+ 1 baskets? added", line)
+    assert secret not in line + "".join(worker.err)
+
+
+def test_sigterm_does_not_wait_for_a_stuck_refresh(shop, url, mined):
+    model = mined("ab")
+    shop.execute("INSERT INTO sales VALUES (2, 'a')")
+    with psycopg.connect(url) as migration:
+        migration.execute("LOCK sales")
+        with Process(url, "watch") as worker:
+            eventually(lambda: "turn" in worker.locks(shop) or worker.check_running())
+            assert worker.end(signal.SIGTERM) == 0
+    assert model.refresh().added == 1
+
+
+@pytest.mark.parametrize("command", ["watch", "status", "verify", "upgrade", "grant public"])
+def test_no_failure_shows_the_password(command_line, tmp_path, command):
+    for url in (
+        f"postgresql://me:hunter2@/shop?host={tmp_path}",
+        f"host={tmp_path} password=hunter2",
+        f"host={tmp_path} password='hunter2",
+        f"postgresql://me:hunter2%zz@/shop?host={tmp_path}",
+    ):
+        result = command_line("--db", url, *command.split())
+        assert result.code and result.err and "hunter2" not in result.out + result.err
+
+
+def test_a_standby_can_be_checked_and_is_watched_once_promoted(own_server, caplog):
+    server = own_server()
+    with psycopg.connect(server.url, autocommit=True) as shop, incdb.connect(server.url) as model:
+        create_sales(shop, "ab")
+        model.attach("sales", "basket", "item")
+        shop.execute("INSERT INTO sales VALUES (2, 'a')")
+    server.stop()
+    (server.folder / "standby.signal").touch()
+    server.start()
+    with watching(server.url), psycopg.connect(server.url, autocommit=True) as shop:
+        with incdb.connect(server.url) as model:
+            assert (model.verify(), model.status().pending, len(model.rules())) == ([], 1, 2)
+        eventually(lambda: "Trying again" in caplog.text)
+        shop.execute("SELECT pg_promote(false)")
+        eventually(lambda: status(shop, "baskets") == 2)
