@@ -157,7 +157,22 @@ class Database:
                 raise ConnectionLost(f"The connection to PostgreSQL was lost: {describe(error)}") from error
             raise Error(describe(error)) from error
         finally:
-            self._abandon(connection)
+            self._abandon(connection, "ROLLBACK")
+
+    @contextmanager
+    def savepoint(self, *, keep: bool = True) -> Iterator[None]:
+        """A part of a transaction that an exception undoes. The server's errors leave it as they are.
+
+        Without `keep` it is undone in any case, with the locks and settings that it took.
+        """
+        connection = self.connection
+        self.run("postgres/database.savepoint")
+        try:
+            yield
+        except BaseException:
+            self._abandon(connection, statement("postgres/database.undo"))
+            raise
+        self.run("postgres/database.keep" if keep else "postgres/database.undo")
 
     @contextmanager
     def model(self, opening: str = "") -> Iterator[None]:
@@ -207,13 +222,13 @@ class Database:
         return statement("postgres/database.patience") + "; SET LOCAL transaction_timeout = 0" * newer
 
     @staticmethod
-    def _abandon(connection: psycopg.Connection[Any]) -> None:
+    def _abandon(connection: psycopg.Connection[Any], rollback: str) -> None:
         status = connection.info.transaction_status
         if status == TransactionStatus.ACTIVE:
             connection.close()
         elif status != TransactionStatus.IDLE:
             with suppress(psycopg.Error):
-                connection.execute("ROLLBACK")
+                connection.execute(rollback)
 
 
 def describe(error: psycopg.Error) -> str:

@@ -18,6 +18,16 @@ LOCK TABLE {}.turn IN EXCLUSIVE MODE;
 {};
 SELECT version_num FROM {}.incdb_version;
 
+-- name: savepoint
+SAVEPOINT part;
+
+-- name: keep
+RELEASE SAVEPOINT part;
+
+-- name: undo
+ROLLBACK TO SAVEPOINT part;
+RELEASE SAVEPOINT part;
+
 -- name: begin_try
 SAVEPOINT try;
 

@@ -1,5 +1,6 @@
 """The connection."""
 
+import psycopg
 import pytest
 
 import incdb
@@ -46,3 +47,16 @@ def test_long_work_is_free_of_the_roles_timeouts(model, tmp_path, monkeypatch, o
     monkeypatch.setattr(owner, step, watched)
     job(model, file)
     assert seen == ({"0", "40"} if step == "migrate" else {"0"})  # An upgrade sets its own short lock wait.
+
+
+def test_a_savepoint_is_undone_by_an_exception_or_when_it_is_not_kept(model):
+    db = model.db
+    with db.transaction():
+        db.execute("CREATE TEMP TABLE seen (n int) ON COMMIT DROP")
+        with db.savepoint():
+            db.execute("INSERT INTO seen VALUES (1)")
+            with pytest.raises(psycopg.DataError), db.savepoint():
+                db.execute("INSERT INTO seen VALUES (2); SELECT 1 / 0")
+            with db.savepoint(keep=False):
+                db.execute("INSERT INTO seen VALUES (3)")
+        assert db.execute("TABLE seen").fetchall() == [(1,)]
