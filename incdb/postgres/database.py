@@ -22,7 +22,7 @@ from psycopg.rows import namedtuple_row
 
 from incdb.errors import ConnectionLost, Error, NoModel, UsageError
 
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 MAX_NAME_BYTES = 63
 COPY_CHUNK_BYTES = 4 << 20
 SEND_BYTES = 128 << 10
