@@ -1,10 +1,13 @@
 """What all questions share: a snapshot, a call of an SQL function, and names for its items.
 
-`top` keeps the first rows. `names=True` adds a column of product names for each column of items.
+`top` keeps the first rows. `names=True` adds a column of product names for each column of products.
 """
 
-from collections.abc import Iterator
+import secrets
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
 
 import psycopg
 from psycopg import sql
@@ -16,6 +19,10 @@ from incdb.postgres.database import Database, compose, describe
 from incdb.query.rows import Items, Rows, refusals, texts
 
 READ_ONLY = "SET TRANSACTION READ ONLY; SET LOCAL jit = off"
+BATCH_ROWS = 10_000
+
+_unread: ContextVar[list[Iterator[Rows]] | None] = ContextVar("unread", default=None)
+"""Set by `batches`: a question then returns its first batch only, and leaves the others here."""
 
 
 class Asking:
@@ -40,14 +47,65 @@ class Asking:
         with self.snapshot():
             return list(self.db.run("query/asking.names", texts(items)).fetchall()[0].names)
 
-    def _ask(
-        self, name: str, function: sql.Composed, *params: object, names: bool = False, **parts: sql.Composable
-    ) -> Rows:
-        query = compose(name, call=function, **parts)
+    def batches(self, question: Callable[..., Rows], /, *arguments: Any, **options: Any) -> Iterator[Rows]:
+        """A large answer in parts, as in `model.batches(model.rules, 0.001, names=True)`.
+
+        There is always a first part, which may be empty. Read to the end, or close the iterator.
+        """
         with self.snapshot():
-            cursor = self.db.connection.cursor(row_factory=tuple_row, binary=True).execute(query, params)
-            rows = Rows([column.name for column in cursor.description or ()], cursor.fetchall())
-            if names:
-                items = rows.items()
-                rows = rows.named(dict(zip(items, self.names(items), strict=True)))
+            unread: list[Iterator[Rows]] = []
+            token = _unread.set(unread)
+            try:
+                first = question(*arguments, **options)
+            finally:
+                _unread.reset(token)
+            yield first
+            for rest in unread:
+                yield from rest
+
+    def _ask(
+        self,
+        name: str,
+        function: sql.Composed,
+        *params: object,
+        names: bool = False,
+        categories: Collection[str] = (),
+        **parts: sql.Composable,
+    ) -> Rows:
+        """Run a named statement around a call. The columns in `categories` get no names."""
+        query = compose(name, call=function, **parts)
+        unread = _unread.get()
+        with self.snapshot():
+            batches = self._read(query, params, names, categories, on_server=unread is not None)
+            rows = next(batches)
+            if unread is None:
+                for batch in batches:
+                    rows += batch
+            else:
+                unread.append(batches)
         return rows
+
+    def _read(
+        self,
+        query: sql.Composed,
+        params: tuple[object, ...],
+        names: bool,
+        categories: Collection[str],
+        on_server: bool,
+    ) -> Iterator[Rows]:
+        connection = self.db.connection
+        cursor: psycopg.Cursor[Any] = (
+            psycopg.RawServerCursor(connection, f"incdb_{secrets.token_hex(4)}", row_factory=tuple_row)
+            if on_server
+            else connection.cursor(row_factory=tuple_row)
+        )
+        known: dict[str, str] = {}
+        with cursor:
+            columns = [column.name for column in cursor.execute(query, params, binary=True).description or ()]
+            while True:
+                rows = Rows(columns, cursor.fetchmany(BATCH_ROWS))
+                if names and (new := [item for item in rows.items(categories) if item not in known]):
+                    known.update(zip(new, self.names(new), strict=True))
+                yield rows.named(known, categories) if names else rows
+                if len(rows) < BATCH_ROWS:
+                    return

@@ -3,9 +3,9 @@
 import operator
 import re
 from collections import namedtuple
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from functools import cache
 from typing import Any, TypeAlias
 
 from psycopg import errors, sql
@@ -16,15 +16,26 @@ from incdb.postgres.database import commas, describe
 Items: TypeAlias = str | int | Iterable[object]
 """One item or several. Each is taken as its text."""
 
-ARRAYS = ("items", "containing", "cart", "among", "baskets", "before", "after")
+ARRAYS = (
+    *("items", "containing", "antecedent", "consequent", "cart", "among"),
+    *("baskets", "before", "after", "groups"),
+)
+TEXTS = ("item", "level", "customer", "every")
 WHOLE_NUMBERS = ("min_count", "max_length", "max_consequent", "top")
 FRACTIONS = ("min_support", "min_confidence", "alpha")
 NAME_COLUMNS = {
     "item": "name",
     "items": "names",
+    "companion": "companion_name",
+    "substitute": "substitute_name",
     "antecedent": "antecedent_names",
     "consequent": "consequent_names",
 }
+
+
+@cache
+def _row_type(columns: tuple[str, ...]) -> Any:
+    return namedtuple("Row", columns)
 
 
 class Rows(list[Any]):
@@ -32,28 +43,34 @@ class Rows(list[Any]):
 
     def __init__(self, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         self.columns = tuple(columns)
-        super().__init__(map(namedtuple("Row", self.columns)._make, rows))  # type: ignore[attr-defined]
+        super().__init__(map(_row_type(self.columns)._make, rows))
 
-    def items(self) -> list[str]:
-        """Every item that the rows mention, once."""
+    def items(self, categories: Collection[str] = ()) -> list[str]:
+        """Every item that the rows mention, once. The columns in `categories` are passed over."""
         found: set[str] = set()
-        for place, column in enumerate(self.columns):
-            if column in NAME_COLUMNS:
-                cells = map(operator.itemgetter(place), self)
-                found.update(cells if column == "item" else chain.from_iterable(cells))
+        for place in self._item_places(categories):
+            for cell in map(operator.itemgetter(place), self):
+                found.update([cell] if isinstance(cell, str) else cell or ())
         return list(found)
 
-    def named(self, names: dict[str, str]) -> "Rows":
-        """These rows, with a column of names added for each column of items."""
-        places = [place for place, column in enumerate(self.columns) if column in NAME_COLUMNS]
+    def named(self, names: dict[str, str], categories: Collection[str] = ()) -> "Rows":
+        """These rows, with a column of names added for each column of products."""
+        places = self._item_places(categories)
 
-        def translate(cell: str | list[str]) -> str | list[str]:
-            return names[cell] if isinstance(cell, str) else [names[item] for item in cell]
+        def translate(cell: str | list[str] | None) -> str | list[str] | None:
+            return names[cell] if isinstance(cell, str) else cell and [names[item] for item in cell]
 
         return Rows(
             [*self.columns, *(NAME_COLUMNS[self.columns[place]] for place in places)],
             ([*row, *(translate(row[place]) for place in places)] for row in self),
         )
+
+    def _item_places(self, categories: Collection[str]) -> list[int]:
+        return [
+            place
+            for place, column in enumerate(self.columns)
+            if column in NAME_COLUMNS and column not in categories
+        ]
 
 
 @contextmanager
@@ -106,6 +123,8 @@ def number(name: str, value: Any) -> float | None:
 def _checked(name: str, value: Any) -> object:
     if name in ARRAYS:
         return texts(value)
+    if name in TEXTS:
+        return str(value)
     if name in WHOLE_NUMBERS:
         return whole(name, value)
     return number(name, value) if name in FRACTIONS else value

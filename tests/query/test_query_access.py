@@ -80,3 +80,17 @@ def test_a_snapshot_outlasts_a_refresh_and_a_refusal(mined, shop, url):
             model.rules(min_count=1)
         assert model.rules() == before != []
     assert model.rules() == []
+
+
+def test_a_large_answer_comes_in_batches(mined):
+    model = mined("abcdefghijklmn", min_count=1)
+    batches = list(model.batches(model.itemsets, names=True))
+    assert [len(batch) for batch in batches] == [10_000, 6_383]
+    assert batches[0] + batches[1] == model.itemsets(names=True)
+    assert [batch.columns[0] for batch in model.batches(model.rules, min_count=2)] == ["antecedent"]
+    abandoned = model.batches(model.itemsets)
+    next(abandoned)
+    abandoned.close()
+    with pytest.raises(incdb.UsageError, match="min_support"):
+        next(model.batches(model.itemsets, 20))
+    assert model.count_of("a") == 1
