@@ -6,8 +6,11 @@ through `search_path`; parameters are `$1`, `$2`, so a `%` in a user's name is n
 """
 
 import hashlib
+import os
 import re
 import selectors
+import threading
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
@@ -16,16 +19,19 @@ from typing import Any
 
 import psycopg
 from psycopg import sql
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
-from psycopg.pq import TransactionStatus
+from psycopg.conninfo import make_conninfo
+from psycopg.errors import error_from_result
+from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.rows import namedtuple_row
 
 from incdb.errors import ConnectionLost, Error, NoModel, UsageError
+from incdb.postgres import urls
 
 SCHEMA_VERSION = "0002"
 MAX_NAME_BYTES = 63
 COPY_CHUNK_BYTES = 4 << 20
 SEND_BYTES = 128 << 10
+THREAD_WAIT_SECONDS = 10
 # Without these, a cut network would hold a worker for the two hours that most systems allow.
 PATIENCE = {"connect_timeout": 30, "keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
 
@@ -57,34 +63,32 @@ def digest(*names: str) -> str:
     return hashlib.sha256("\0".join(names).encode()).hexdigest()[:12]
 
 
-def _parse(url: str) -> dict[str, Any]:
-    """A URL's options. libpq's own complaints would quote a password, or a part of it taken for the host."""
-    with suppress(psycopg.ProgrammingError):
-        options = conninfo_to_dict(url)
-        host, port, name = (str(options.get(key, "")) for key in ("host", "port", "dbname"))
-        stray_at = "://" in url and "@" in host[1:] + name and "%40" not in url.rpartition("/")[2]
-        if not stray_at and re.fullmatch(r"[\d,]*", port):
-            return options
-    raise UsageError(
-        "The database URL cannot be read. Write it as postgresql://user:password@host/name, with any @ or /"
-        " in the password percent-encoded, or as key=value pairs."
-    )
-
-
 class Database:
-    """One connection, opened on first use and again after a loss, and the schema of one model."""
+    """One connection and the schema of one model.
+
+    The connection is opened on first use, after a loss and after a fork. Threads get it one at a time.
+    """
 
     def __init__(self, url: str, schema: str) -> None:
         if not 0 < len(schema.encode()) <= MAX_NAME_BYTES:
             raise UsageError(f"A model's name has 1 to {MAX_NAME_BYTES} bytes. Choose another with --model.")
-        self.url = re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url)
+        self.url = urls.for_libpq(url)
         self.schema = schema
+        self._options = {**PATIENCE, **urls.options(self.url)}
+        self._start_unconnected()
+        _DATABASES.add(self)
+
+    def _start_unconnected(self) -> None:
+        """A child of a fork must not even close its parent's connection, and psycopg does not."""
         self._connection: psycopg.Connection[Any] | None = None
-        self._options = {**PATIENCE, **_parse(self.url)}
+        self._lock = threading.RLock()
+        self._in_transaction = False
 
     @property
     def connection(self) -> psycopg.Connection[Any]:
         if self._connection is None or self._connection.closed:
+            if self._in_transaction:
+                raise ConnectionLost("The connection to PostgreSQL was lost, and its snapshot with it.")
             try:
                 self._connection = psycopg.connect(
                     make_conninfo(**self._options),
@@ -102,8 +106,9 @@ class Database:
         return self._connection
 
     def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
+        with self.exclusively():
+            if self._connection is not None:
+                self._connection.close()
 
     def execute(
         self, query: str | sql.Composed, params: Sequence[object] | None = None
@@ -116,13 +121,25 @@ class Database:
 
     def copy_out(self, query: str | sql.Composed) -> Iterator[bytearray]:
         """Run a `COPY ... TO STDOUT`, and yield its output in chunks that end between rows."""
-        chunk = bytearray()
-        with self.connection.cursor().copy(query) as copy:
-            for row in copy:
-                chunk += row
-                if len(chunk) >= COPY_CHUNK_BYTES:
+        chunk, pgconn = bytearray(), self.connection.pgconn
+        with self.connection.cursor().copy(query), selectors.DefaultSelector() as socket:
+            socket.register(pgconn.socket, selectors.EVENT_READ)
+            # Straight from libpq, since psycopg's own loop costs more for a row than the server does.
+            while True:
+                size, row = pgconn.get_copy_data(1)
+                if size > 0:
+                    chunk += row
+                elif size < 0:
+                    break
+                elif len(chunk) >= COPY_CHUNK_BYTES:
                     yield chunk
                     chunk = bytearray()
+                else:
+                    socket.select()
+                    pgconn.consume_input()
+            for result in list(iter(pgconn.get_result, None)):
+                if result.status != ExecStatus.COMMAND_OK:
+                    raise error_from_result(result, self.connection.info.encoding)
         yield chunk
 
     def copy_in(self, query: str | sql.Composed, chunks: Iterable[Any]) -> None:
@@ -138,26 +155,62 @@ class Database:
                         socket.select()
 
     @contextmanager
+    def exclusively(self) -> Iterator[None]:
+        """Keep other threads away. The wait for one is limited, since it may be waiting for this one."""
+        lock = self._lock
+        if not lock.acquire(timeout=THREAD_WAIT_SECONDS):
+            raise UsageError("Another thread keeps this model busy. Give each its own `incdb.connect()`.")
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
     def transaction(self, opening: str = "") -> Iterator[None]:
         """A REPEATABLE READ transaction in the model's schema, which begins with the statements given.
 
-        Its snapshot is taken by its first query. The server's errors leave it as `incdb.Error`.
+        Its snapshot is taken by its first query. The server's errors leave it as `incdb.Error`. Inside
+        another transaction it is a savepoint, and so can have no opening.
         """
-        connection = self.connection
+        with self.exclusively():
+            self._refuse_inside(opening)
+            connection = self.connection
+            try:
+                with self.savepoint() if self._in_transaction else self._outermost(opening):
+                    yield
+            except psycopg.Error as error:
+                if connection.closed:
+                    raise ConnectionLost(
+                        f"The connection to PostgreSQL was lost: {describe(error)}"
+                    ) from error
+                raise Error(describe(error)) from error
+
+    @contextmanager
+    def _outermost(self, opening: str) -> Iterator[None]:
+        connection, process = self.connection, os.getpid()
+        self._in_transaction = True
         try:
-            connection.execute(
-                sql.SQL(
-                    "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL search_path = {}, pg_temp; {}"
-                ).format(sql.Identifier(self.schema), sql.SQL(opening))
-            )
+            self.execute(compose("postgres/database.begin", sql.Identifier(self.schema), sql.SQL(opening)))
             yield
-            connection.execute("COMMIT")
-        except psycopg.Error as error:
-            if connection.closed:
-                raise ConnectionLost(f"The connection to PostgreSQL was lost: {describe(error)}") from error
-            raise Error(describe(error)) from error
+            if os.getpid() == process:
+                connection.execute("COMMIT")
         finally:
-            self._abandon(connection, "ROLLBACK")
+            self._in_transaction = False
+            if os.getpid() == process:
+                self._abandon(connection, "ROLLBACK")
+
+    def _refuse_inside(self, opening: str) -> None:
+        if opening and self._in_transaction:
+            raise UsageError("Only questions and status() can run inside snapshot(). Do this after it.")
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """A read-only transaction on the model, or a savepoint in the transaction that is open."""
+        with (
+            self.exclusively(),
+            self.transaction() if self._in_transaction else self.model(statement("postgres/database.asking")),
+        ):
+            yield
 
     @contextmanager
     def savepoint(self, *, keep: bool = True) -> Iterator[None]:
@@ -177,28 +230,34 @@ class Database:
     @contextmanager
     def model(self, opening: str = "") -> Iterator[None]:
         """A transaction on a model that exists and has this program's version."""
-        with self.transaction():
-            version = compose("postgres/database.version", sql.SQL(opening), sql.Identifier(self.schema))
-            try:
-                found = self.execute(version).set_result(-1).fetchall()[0].version_num
-            except (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
-                raise NoModel(
-                    f"There is no model {self.schema!r} in this database. Create it with `incdb attach` or"
-                    " `incdb load`, or name another with --model."
-                ) from None
-            except psycopg.errors.InsufficientPrivilege as error:
-                raise Error(
-                    f"This role may not do that with the model {self.schema!r}: {describe(error)}"
-                    " Its owner can allow it with `incdb grant`."
-                ) from None
-            if found > SCHEMA_VERSION:
-                raise Error(f"A newer incdb made the model {self.schema!r}. Install that version of incdb.")
-            if found < SCHEMA_VERSION:
-                raise Error(f"An older incdb made the model {self.schema!r}. Run `incdb upgrade`.")
-            yield
+        with self.exclusively():
+            self._refuse_inside(opening)
+            with self.transaction():
+                self._check_version(opening)
+                yield
+
+    def _check_version(self, opening: str) -> None:
+        """Runs the opening statements in the same round trip."""
+        version = compose("postgres/database.version", sql.SQL(opening), sql.Identifier(self.schema))
+        try:
+            found = self.execute(version).set_result(-1).fetchall()[0].version_num
+        except (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
+            raise NoModel(
+                f"There is no model {self.schema!r} in this database. Create it with `incdb attach` or"
+                " `incdb load`, or name another with --model."
+            ) from None
+        except psycopg.errors.InsufficientPrivilege as error:
+            raise Error(
+                f"This role may not do that with the model {self.schema!r}: {describe(error)}"
+                " Its owner can allow it with `incdb grant`."
+            ) from None
+        if found > SCHEMA_VERSION:
+            raise Error(f"A newer incdb made the model {self.schema!r}. Install that version of incdb.")
+        if found < SCHEMA_VERSION:
+            raise Error(f"An older incdb made the model {self.schema!r}. Run `incdb upgrade`.")
 
     def turn(self, then: str = "") -> AbstractContextManager[None]:
-        """A transaction in which no other worker writes the model. Readers and tills go on.
+        """A transaction in which no other worker writes the model. Readers and sales go on.
 
         The statements in `then` run once it is this worker's turn, before the snapshot is taken.
         """
@@ -229,6 +288,17 @@ class Database:
         elif status != TransactionStatus.IDLE:
             with suppress(psycopg.Error):
                 connection.execute(rollback)
+
+
+_DATABASES: weakref.WeakSet[Database] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for db in _DATABASES:
+        db._start_unconnected()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def describe(error: psycopg.Error) -> str:

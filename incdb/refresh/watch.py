@@ -6,13 +6,14 @@ from datetime import datetime
 from itertools import count
 from threading import Event
 from time import monotonic
+from typing import Any
 
 import psycopg
 from psycopg import sql
 
 from incdb.capture.locks import Blocked
 from incdb.errors import ConnectionLost, Error
-from incdb.postgres.database import Database, compose
+from incdb.postgres.database import Database, compose, statement
 from incdb.refresh.worker import Refresh, Worker
 
 POLL_SECONDS = 0.05
@@ -52,7 +53,7 @@ def _wait_for_work(db: Database, ours: datetime | None, stop: Event) -> bool:
     latest, refreshed_at, calm_at = ours, monotonic(), monotonic()
     while not stop.wait(POLL_SECONDS):
         try:
-            [seen] = db.execute(poll)
+            seen = _ask(db, poll)[0]
             now = monotonic()
             if seen.knowledge_date != latest:
                 latest, refreshed_at, calm_at = seen.knowledge_date, now, now
@@ -61,12 +62,18 @@ def _wait_for_work(db: Database, ours: datetime | None, stop: Event) -> bool:
             elif latest == ours:
                 return True
             elif now - calm_at > HEAD_START_SECONDS:
-                if not db.run("refresh/watch.turn_taken", db.schema).rowcount:
+                if not _ask(db, statement("refresh/watch.turn_taken"), db.schema):
                     return True
                 calm_at = now
         except (psycopg.Error, Error):
             return True  # The refresh will meet the same trouble, and knows what to make of it.
     return False
+
+
+def _ask(db: Database, query: str | sql.Composed, *params: object) -> list[Any]:
+    """In one round trip, with no transaction to pin the settings. Binary results depend on none."""
+    with db.exclusively():
+        return db.connection.execute(query, params or None, binary=True).fetchall()
 
 
 def _refresh_until_done(worker: Worker, stop: Event) -> Refresh | None:

@@ -1,3 +1,20 @@
+-- name: begin
+-- The settings are those that change what the driver is sent, or how incdb's own SQL is read.
+-- DateStyle keeps the user's order of day and month, for the dates that they type.
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+SET LOCAL search_path = {}, pg_temp;
+SET LOCAL DateStyle = ISO;
+SET LOCAL IntervalStyle = postgres;
+SET LOCAL extra_float_digits = 1;
+SET LOCAL standard_conforming_strings = on;
+SET LOCAL quote_all_identifiers = off;
+SET LOCAL array_nulls = on;
+{};
+
+-- name: asking
+SET TRANSACTION READ ONLY;
+SET LOCAL jit = off;
+
 -- name: patience
 -- A role's own timeouts are meant for its queries, not for waiting in line, loading or mining.
 SET LOCAL lock_timeout = 0;
