@@ -2,8 +2,10 @@
 
 import argparse
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeAlias
 
+from incdb.cli import output
 from incdb.source_options import HELP
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
@@ -84,7 +86,19 @@ def add_dask(parser: argparse.ArgumentParser) -> None:
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=("table", "csv", "json"), default="table", help="default: table")
+    """For a command that gives its rows to `output.show`."""
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--format", choices=tuple(output.WRITERS), default="table", help="default: table")
+    add("--output", type=_output_file, metavar="FILE", help="write a .csv, .json or .xlsx file")
+
+
+def _output_file(name: str) -> Path:
+    file = Path(name)
+    if file.suffix.lower() not in output.SUFFIXES:
+        raise argparse.ArgumentTypeError(f"{name!r} must end in .csv, .json or .xlsx")
+    if not file.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"there is no folder {str(file.parent)!r}")
+    return file
 
 
 def _count_or(word: str) -> Callable[[str], int | str]:

@@ -34,14 +34,16 @@ def run(model: Model, args: Namespace) -> None:
     db = model.db
     [(path, pid)] = db.run("cli/console.search_path", db.schema)
     if args.query is None:
+        if args.output:
+            raise UsageError('--output needs a query, as in `incdb sql "TABLE rules" --output rules.csv`.')
         # A pooler refuses settings at connection time. It shows by handing out process ids of its own.
         _become_psql(db, path if pid == db.connection.info.backend_pid else None)
     db.connection.add_notice_handler(lambda notice: logging.getLogger("incdb").info(notice.message_primary))
     for result in _execute(db, path, args.query):
         if result.description is not None:
-            output.write([column.name for column in result.description], result, args.format)
+            output.show([column.name for column in result.description], result, args)
         elif result.statusmessage:
-            print(result.statusmessage, file=sys.stdout if args.format == "table" else sys.stderr)
+            print(result.statusmessage, file=sys.stdout if output.format_of(args) == "table" else sys.stderr)
 
 
 def _execute(db: Database, path: str, query: str) -> Iterator[psycopg.Cursor[Any]]:

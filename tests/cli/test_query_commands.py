@@ -4,6 +4,7 @@ import csv
 import io
 import json
 
+import openpyxl
 import pandas
 import pytest
 
@@ -60,14 +61,31 @@ def test_each_command_prints_what_python_returns(named, cli):
         assert [tuple(row) for row in printed] == [rows.columns] * len(rows)
         assert [list(row.values())[:4] for row in printed] == [list(row[:4]) for row in rows]
         assert len(cli(*arguments).out.splitlines()) == 2 + len(rows)
-    assert json.loads(cli("count", "c", "a", "--format", "json").out) == [{"items": ["c", "a"], "count": 10}]
+    assert json.loads(cli("count", "c", "a", "--format", "json").out) == [
+        {"items": ["c", "a"], "count": 10, "names": ["C\x1b[2J", "Apples"]}
+    ]
     assert cli("count", "e", "--baskets").out.split()[2:] == ["121", "122"]
 
 
-def test_a_name_given_for_a_code_gets_a_hint(named, cli):
-    done = cli("recommend", "c", "apples")
-    assert (done.code, done.err) == (0, "No basket holds the item 'apples'. Try 'a' (Apples).\n")
-    assert cli("count", "a").err == ""
+def test_items_go_by_name_and_those_that_share_one_show_their_codes(named, shop, cli, tmp_path):
+    shop.execute("INSERT INTO products VALUES ('e', 'Thé vert'), ('f', 'Thé vert'), ('d', 'a')")
+    for typed in ("a", "Apples", " ápples"):
+        assert cli("count", typed, "=Bread").out.splitlines()[2].split() == ["{Apples,=Bread}", "40"]
+    assert cli("count", "a").err == cli("count", "Apples").err == ""
+    assert cli("count", "APPLES").err == "Taking 'APPLES' to mean 'a' (Apples).\n"
+
+    done = cli("recommend", "c", "appl")
+    assert (done.code, done.err) == (0, "No basket holds the item 'appl'. Try 'a' (Apples).\n")
+    done = cli("recommend", "the vert")
+    assert (done.code, done.out) == (2, "")
+    assert "'e' (2 baskets), 'f' (2 baskets)" in done.err
+    assert "{Thé vert [e]}" in cli("count", "e").out == cli("count", "Thé vert [e]").out
+
+    done = cli("itemsets", "--containing", "e", "f", "--min-count", 2, "--output", tmp_path / "a.xlsx")
+    assert (done.out, done.err) == ("", f"Wrote 1 row to {tmp_path / 'a.xlsx'}.\n")
+    header, row = openpyxl.load_workbook(tmp_path / "a.xlsx").active.values
+    assert (header[0], header[-1]) == ("names", "items")
+    assert (*row[:3], row[-1]) == ("Thé vert [e] + Thé vert [f]", 2, 2, "e + f")
 
 
 def test_a_toy_model_lists_its_rules_and_mistakes_have_their_exit_codes(mined, cli):
@@ -79,9 +97,11 @@ def test_a_toy_model_lists_its_rules_and_mistakes_have_their_exit_codes(mined, c
         (("rules", "--min-support", 20), 2, "--min-count"),
         (("rules", "--best", "--min-count", 2), 2, "--best"),
         (("rules", "--significant", "--in", "SELECT 1"), 2, "segment"),
-        (("rules", "--min-count", 1), 1, "incdb set --min-count 1"),
         (("rules", "--in", "SELECT FROM nowhere"), 1, "nowhere"),
         (("view", "create", "v", "--min-support", 20), 2, "--min-count"),
+        (("rules", "--output", "rules.txt"), 2, ".xlsx"),
+        (("rules", "--output", "nowhere/rules.csv"), 2, "no folder"),
+        (("sql", "--output", "rules.csv"), 2, "needs a query"),
         (("view",), 2, "ACTION"),
     ):
         done = cli(*arguments)
