@@ -1,36 +1,36 @@
 """Remove a model, and leave the database as it was."""
 
-import re
-from importlib.resources import files
 from typing import Any
 
 from psycopg import errors, sql
 
-from incdb.admin import schema
+from incdb.admin import dependents, schema
 from incdb.capture import indexes, locks, triggers
 from incdb.errors import Error
+from incdb.postgres import record, rights
 from incdb.postgres.database import Database, compose, describe
-
-TABLES = ["incdb_version", "source", "change", "turn", "basket", "itemset", "tid_array", "model", "history"]
 
 
 def detach(db: Database) -> None:
     """A transaction for each table's triggers, and one for the model. If cut short, a refresh mends it."""
+    with db.transaction():
+        rights.owner(db, "detach")
     while not locks.patiently("the model or its source", lambda: _step(db)):
         pass
     indexes.drop_unused(db)
 
 
 def _step(db: Database) -> bool:
-    with db.turn():
-        objects = _own_objects(db)
+    # A model that needs an upgrade can be detached without one, since the record says what it consists of.
+    with db.transaction(db.take_turn):
         try:
             if installed := [row for row in db.run("capture/catalog.triggers", db.schema) if not row.cloned]:
+                with db.savepoint(keep=False):
+                    _own_objects(db)
                 triggers.remove(db, installed)
                 return False
-            with_schema = schema.was_created(db)
-            db.run("capture/log.stay_impatient")
-            for found in objects:
+            objects, with_schema = _own_objects(db), schema.was_created(db)
+            for found in sorted(objects, key=lambda found: found.kind == "sequence"):
                 db.execute(
                     compose("admin/detach.drop", kind=sql.SQL(found.kind), name=sql.SQL(found.identity))
                 )
@@ -45,14 +45,16 @@ def _step(db: Database) -> bool:
 
 def _own_objects(db: Database) -> list[Any]:
     """The model's objects. Refuses if dropping them would take anything else along."""
-    scripts = (
-        script.read_text(encoding="utf-8") for script in files("incdb.sql").joinpath("installed").iterdir()
-    )
-    names = re.findall(r"\bCREATE (?:OR REPLACE )?[A-Z]+ (\w+)", "\n".join(scripts))
-    objects = db.run("admin/detach.objects", db.schema, TABLES, names).fetchall()
-    if others := [f"{found.kind} {found.identity}" for found in objects if not found.own]:
+    schema.take_over(db)
+    inside = record.inventory(db)
+    own = [found for found in inside if found.recorded]
+    others = {dependents.key(found): found for found in (*inside, *dependents.on(db, own))}
+    for found in own:
+        del others[dependents.key(found)]
+    if others:
+        names = ", ".join(f"{found.kind} {found.identity}" for found in others.values())
         raise Error(
-            f"The model cannot be detached, since these would go with it: {', '.join(others)}. Drop, change"
-            " or move them, and run `incdb detach` again."
+            f"The model cannot be detached, since these would go with it: {names}. Drop, change or move them,"
+            " and run `incdb detach` again."
         )
-    return objects
+    return own

@@ -4,7 +4,7 @@ from psycopg import sql
 
 from incdb.capture import health
 from incdb.errors import Error
-from incdb.postgres import rights
+from incdb.postgres import record, rights
 from incdb.postgres.database import Database
 
 
@@ -17,10 +17,12 @@ def grant(db: Database, role: str, *, baskets: bool = False, worker: bool = Fals
         if role != "public" and not db.run("postgres/rights.exists", role).rowcount:
             raise Error(f"There is no role {role!r}. Letter case counts; a new one takes CREATE ROLE.")
         level = rights.WORKER if worker else rights.BASKETS if baskets else rights.READER
-        objects = db.run("postgres/rights.objects", db.schema).fetchall()
+        objects = record.objects(db)
         # A restore without privileges leaves functions open to all who can use the schema.
         commands = [
-            rights.revoke(found.name, "PUBLIC") for found in objects if found.untouched and found.level
+            rights.revoke(found.target, "PUBLIC")
+            for found in objects
+            if found.open_by_default and found.level
         ]
         db.execute(sql.SQL("; ").join(commands + rights.grants(objects, sql.Identifier(role), level)))
         # A NULL stands for a schema alone.

@@ -1,15 +1,17 @@
 """Creates and migrates a model's schema: tables through Alembic, then the views and functions."""
 
 from importlib.resources import files
+from typing import Any
 
 from psycopg import Cursor, errors, sql
 from psycopg.rows import tuple_row
 
 from incdb.errors import Error
-from incdb.postgres import rights
+from incdb.postgres import record, rights, version
 from incdb.postgres.database import Database
 
 MIGRATIONS = "incdb.migrations:."
+RECORD = "versions/0002/10_record.sql"
 
 
 def create(db: Database) -> None:
@@ -35,6 +37,7 @@ def create(db: Database) -> None:
         )
     with rights.new_objects(db):
         migrate(db)
+        install(db)
     if found is None:
         db.run("admin/schema.mark_created")
 
@@ -61,7 +64,7 @@ def _create_schema(db: Database) -> None:
 
 
 def migrate(db: Database) -> None:
-    """Bring the existing schema to this program's version, inside the caller's transaction."""
+    """Bring the tables to this program's format, inside the caller's transaction."""
     import sqlalchemy
     from alembic import command
     from alembic.config import Config
@@ -94,5 +97,24 @@ def migrate(db: Database) -> None:
             raise Error(
                 f"The model {db.schema!r} cannot be migrated: {error}. Drop its schema and attach again."
             ) from None
-    for script in sorted(files("incdb.sql").joinpath("installed").iterdir(), key=lambda file: file.name):
-        db.execute(script.read_text(encoding="utf-8"))
+
+
+def install(db: Database) -> None:
+    """Create the views and functions, of which none may exist."""
+    with record.recording(db, scripted=True):
+        for script in version.scripts():
+            db.execute(script)
+    db.run("admin/schema.open_by_comment")
+    db.run("admin/schema.mark_installed", version.digest(), db.schema)
+
+
+def take_over(db: Database) -> Any:
+    """Make sure that a model of any earlier version has a record. Returns its row of `incdb_version`."""
+    [found] = db.run("admin/schema.version")
+    version.refuse_newer(db.schema, found)
+    db.run("admin/schema.wait_briefly")
+    if found.version_num == "0001":
+        with rights.as_owner(db, "upgrade"), rights.new_objects(db):
+            db.execute(files("incdb.migrations").joinpath(RECORD).read_text(encoding="utf-8"))
+            db.run("admin/format_0001.record")
+    return found

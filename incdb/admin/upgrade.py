@@ -1,34 +1,24 @@
-"""`incdb upgrade`."""
+"""`incdb upgrade`: drop the views and functions, migrate the tables, and install this program's."""
 
 import logging
+from typing import Any
 
-from incdb.admin import attach, schema
+from psycopg import errors, sql
+
+from incdb.admin import attach, dependents, schema
+from incdb.admin.labels import Labels
 from incdb.capture import locks, repair
 from incdb.capture.definition import Definition, Unfollowable
 from incdb.errors import Error
-from incdb.postgres import rights
-from incdb.postgres.database import SCHEMA_VERSION, Database
+from incdb.postgres import record, rights, version
+from incdb.postgres.database import Database, commas, compose, describe
 
 
 def upgrade(db: Database) -> bool:
-    """Migrate the tables and renew the views and functions, all or nothing. False if no migration was due."""
-
+    """All or nothing. False if the model was as this program would install it."""
     with db.transaction():
-        owner = rights.owner(db, "upgrade")
-
-    def attempt() -> bool:
-        with db.transaction(db.take_turn):
-            db.run("admin/schema.act_as_owner", owner)
-            [(before,)] = db.run("admin/schema.version")
-            if before > SCHEMA_VERSION:
-                raise Error(f"A newer incdb made the model {db.schema!r}. Install that version of incdb.")
-            with rights.new_objects(db):
-                schema.migrate(db)
-                attach.reapply(db)
-            [(after,)] = db.run("admin/schema.version")
-        return bool(after != before)
-
-    migrated = locks.patiently("the model", attempt)
+        rights.owner(db, "upgrade")
+    upgraded = locks.patiently("the model", lambda: _attempt(db))
     # A new version may have new triggers, which a mere worker could not install.
     with db.model():
         definition = Definition.read(db)
@@ -36,4 +26,69 @@ def upgrade(db: Database) -> bool:
         repair.repair(db, definition)
     except Unfollowable as error:
         logging.getLogger("incdb").warning("%s", error)
-    return migrated
+    return upgraded
+
+
+def _attempt(db: Database) -> bool:
+    with db.transaction(db.take_turn):
+        found = schema.take_over(db)
+        objects = record.objects(db)
+        scripted = sum(each.scripted for each in objects)
+        if not (
+            version.difference(db.schema, found) or db.run("admin/upgrade.is_incomplete", scripted).rowcount
+        ):
+            return False
+        try:
+            _replace(db, objects, migrate=found.version_num != version.FORMAT)
+        except errors.DependentObjectsStillExist as error:
+            users = "; ".join((error.diag.message_detail or "").splitlines())
+            raise Error(
+                f"The upgrade changed nothing, since it cannot carry these over: {users}. Drop or change"
+                " them, and run `incdb upgrade` again."
+            ) from None
+        except (errors.DuplicateTable, errors.DuplicateFunction, errors.DuplicateObject) as error:
+            raise Error(
+                f"The upgrade changed nothing, since it needs a name that is taken: {describe(error)} Rename"
+                " or drop that in the model's schema, and run `incdb upgrade` again."
+            ) from None
+    return True
+
+
+def _replace(db: Database, objects: list[Any], *, migrate: bool) -> None:
+    scripted = [found for found in objects if found.scripted]
+    tables = [found for found in objects if migrate and found.kind == "table" and found.saved_as is None]
+    labelled = [(found, _users_labels(db, found)) for found in (*scripted, *tables) if found.target]
+    if tables:
+        db.execute(compose("admin/upgrade.evict_autovacuum", commas(sql.SQL(t.identity) for t in tables)))
+        db.run("admin/schema.wait_briefly")
+    levels = rights.levels(db)
+    with dependents.dropping(db, scripted, tables):
+        with rights.as_owner(db, "upgrade"), rights.new_objects(db, levels):
+            db.run("admin/upgrade.forget_scripted")
+            if migrate:
+                schema.migrate(db)
+            schema.install(db)
+            attach.reapply(db)
+        _hand_down(db, labelled)
+
+
+def _users_labels(db: Database, found: Any) -> Labels:
+    labels = Labels.read(db, found)
+    if found.open_by_default:
+        labels.grants = []  # A restore without privileges left it so, and nobody's choice.
+    if not found.recommented:
+        labels.comments = [comment for comment in labels.comments if comment["column"]]
+    return labels
+
+
+def _hand_down(db: Database, labelled: list[tuple[Any, Labels]]) -> None:
+    """Each new object takes the grants and comments of the old one with its name, whatever its arguments."""
+    by_name = {(old.kind, old.name.partition("(")[0]): (old, labels) for old, labels in labelled}
+    by_signature = {(old.kind, old.name): (old, labels) for old, labels in labelled}
+    for new in record.objects(db):
+        heir = by_signature.get((new.kind, new.name)) or by_name.get((new.kind, new.name.partition("(")[0]))
+        if heir and heir[0].oid != new.oid:
+            old, labels = heir
+            # Where the level has changed, the old grants would give too much or too little.
+            grants = labels.grants if old.level == new.level else Labels.read(db, new).grants
+            Labels(grants, labels.comments, labels.columns).put_on(db, new)

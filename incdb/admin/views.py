@@ -1,6 +1,6 @@
 """Saved views: thresholds under a name, in the model's schema.
 
-A saved view only calls one of the model's functions, so it follows an upgrade that replaces that function.
+A saved view only calls one of the model's functions, and keeps its columns when an upgrade replaces that.
 """
 
 from collections.abc import Iterator
@@ -52,6 +52,7 @@ def create(db: Database, name: str, materialized: bool, of: str, thresholds: dic
         raise UsageError(f"A view's name has 1 to {MAX_NAME_BYTES} bytes. Choose another.")
     rows = _rows(of, {key: value for key, value in thresholds.items() if value is not None})
     kind, arrays = ("rules", "antecedent, consequent") if of.endswith("rules") else ("itemsets", "items")
+    definition = rows.as_string(db.connection)
     with _as_owner(db), rights.new_objects(db):
         try:
             db.execute(
@@ -59,7 +60,7 @@ def create(db: Database, name: str, materialized: bool, of: str, thresholds: dic
                     "admin/views.snapshot" if materialized else "admin/views.live",
                     **_relations(name),
                     rows=rows,
-                    comment=f"A saved view of {rows.as_string(db.connection)}. Open to every reader.",
+                    comment=f"A saved view of {definition}.",
                     order=sql.SQL(statement(f"admin/views.order_of_{kind}")),
                     arrays=sql.SQL(arrays),
                 )
@@ -69,6 +70,7 @@ def create(db: Database, name: str, materialized: bool, of: str, thresholds: dic
                 f"The name {name!r} is taken in the model's schema. Choose another, or remove a saved view"
                 " with `incdb view drop`."
             ) from None
+        db.run("admin/views.record", "table" if materialized else "view", name, definition)
 
 
 def refresh(db: Database, name: str) -> None:
@@ -88,10 +90,16 @@ def drop(db: Database, name: str) -> None:
             raise Error(
                 f"The view {name!r} is in use: {error.diag.message_detail}. Drop that first."
             ) from None
+        db.run("admin/views.forget", [name, _source(name)])
+
+
+def _source(name: str) -> str:
+    """The view from which a snapshot is renewed."""
+    return f"snapshot_{digest(name)}"
 
 
 def _relations(name: str) -> dict[str, sql.Identifier]:
-    return {"name": sql.Identifier(name), "source": sql.Identifier(f"snapshot_{digest(name)}")}
+    return {"name": sql.Identifier(name), "source": sql.Identifier(_source(name))}
 
 
 def _rows(of: str, thresholds: dict[str, Any]) -> sql.Composed:
@@ -114,6 +122,6 @@ def _saved(db: Database, name: str) -> Any:
 @contextmanager
 def _as_owner(db: Database) -> Iterator[None]:
     # A refresh that waited for another must see the rows which that one wrote.
-    with db.model("SET TRANSACTION ISOLATION LEVEL READ COMMITTED"), refusals():
-        db.run("admin/schema.act_as_owner", rights.owner(db, "view"))
+    with db.model("SET TRANSACTION ISOLATION LEVEL READ COMMITTED"), refusals(), rights.as_owner(db, "view"):
+        db.run("admin/schema.wait_briefly")
         yield

@@ -7,6 +7,7 @@ from typing import Any
 from psycopg import sql
 
 from incdb.errors import Error, NoModel
+from incdb.postgres import record
 from incdb.postgres.database import Database
 
 READER, BASKETS, WORKER = 1, 2, 3
@@ -23,15 +24,29 @@ def owner(db: Database, command: str) -> str:
 
 
 @contextmanager
-def new_objects(db: Database) -> Iterator[None]:
-    """What is created inside gets the grants that each role's level implies, and no default privileges."""
-    before = {found.oid for found in db.run("postgres/rights.objects", db.schema)}
-    levels = db.run("postgres/rights.levels", db.schema).fetchall()
+def as_owner(db: Database, command: str) -> Iterator[None]:
+    """What a superuser creates inside belongs to the owner, and lends no rights but the owner's."""
+    [(before,)] = db.run("postgres/rights.acting")
+    db.run("postgres/rights.become", owner(db, command))
     yield
-    created = [found for found in db.run("postgres/rights.objects", db.schema) if found.oid not in before]
-    commands = [revoke(found.name, role) for found in created for role in found.grantees]
-    for role, level in levels:
-        commands += grants(created, sql.SQL(role), level)
+    db.run("postgres/rights.become", before)
+
+
+def levels(db: Database) -> list[Any]:
+    """Each role that has a level, as SQL spells it, with that level."""
+    return db.run("postgres/rights.levels", db.schema).fetchall()
+
+
+@contextmanager
+def new_objects(db: Database, roles: list[Any] | None = None) -> Iterator[None]:
+    """What is created inside is recorded, and gets just the grants that the roles' `levels` imply."""
+    roles = levels(db) if roles is None else roles
+    with record.recording(db) as created:
+        yield
+    usable = [found for found in created if found.target]
+    commands = [revoke(found.target, role) for found in usable for role in found.grantees]
+    for role, level in roles:
+        commands += grants(usable, sql.SQL(role), level)
     db.execute(sql.SQL("; ").join(commands))
 
 
@@ -43,13 +58,13 @@ def close_schema(db: Database) -> None:
         )
 
 
-def revoke(name: str, role: str) -> sql.Composed:
-    return sql.SQL("REVOKE ALL ON {} FROM {}").format(sql.SQL(name), sql.SQL(role))
+def revoke(target: str, role: str) -> sql.Composed:
+    return sql.SQL("REVOKE ALL ON {} FROM {}").format(sql.SQL(target), sql.SQL(role))
 
 
 def grants(objects: Iterable[Any], role: sql.Composable, level: int) -> list[sql.Composed]:
     return [
-        sql.SQL("GRANT {} ON {} TO {}").format(sql.SQL(found.privileges), sql.SQL(found.name), role)
+        sql.SQL("GRANT {} ON {} TO {}").format(sql.SQL(found.privileges), sql.SQL(found.target), role)
         for found in objects
         if found.level is not None and found.level <= level
     ]

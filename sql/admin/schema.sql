@@ -16,18 +16,21 @@ FROM pg_namespace AS n
 WHERE nspname = $1;
 
 -- name: mark_created
--- Only a schema with this mark goes when its model is detached.
-COMMENT ON TABLE incdb_version IS 'incdb created this schema.';
+-- Only a schema with this row goes when its model is detached.
+INSERT INTO incdb_object (kind, name) VALUES ('schema', '');
 
 -- name: was_created
-SELECT FROM pg_description
-WHERE classoid = 'pg_class'::regclass AND objoid = 'incdb_version'::regclass
-    AND description = 'incdb created this schema.';
+SELECT FROM incdb_object WHERE kind = 'schema';
 
 -- name: version
-SELECT version_num FROM incdb_version;
+SELECT * FROM incdb_version;
 
--- name: act_as_owner
--- What a superuser's upgrade creates must belong to the role $1, and lend no rights but that role's.
--- Readers and tills queue behind a wait for a lock, so the wait is short.
-SELECT set_config('role', $1, true) AS role, set_config('lock_timeout', '40ms', true) AS patience;
+-- name: mark_installed
+UPDATE incdb_version SET scripts = $1, installed_in = $2;
+
+-- name: open_by_comment
+UPDATE incdb_object SET level = 1 WHERE scripted AND level = 2 AND comment LIKE '%Open to every reader.';
+
+-- name: wait_briefly
+-- Readers queue behind a wait for a lock, so the wait is short.
+SET LOCAL lock_timeout = '40ms';

@@ -1,11 +1,16 @@
 -- name: saved
--- The saved views in the schema $1, known by their comment.
-SELECT relname AS name, relkind = 'r' AS materialized,
-    substring(obj_description(oid, 'pg_class') FROM '^A saved view of (.*)\. Open to every reader\.$') AS definition
-FROM pg_class
-WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1)
-    AND obj_description(oid, 'pg_class') LIKE 'A saved view of %'
-ORDER BY relname;
+-- The saved views of the model $1, but for any that were dropped by hand.
+SELECT name, kind = 'table' AS materialized, saved_as AS definition
+FROM incdb_object
+WHERE saved_as IS NOT NULL AND to_regclass(format('%I.%I', $1::text, name)) IS NOT NULL
+ORDER BY name COLLATE "C";
+
+-- name: record
+INSERT INTO incdb_object (kind, name, level, saved_as) VALUES ($1, $2, 1, $3)
+ON CONFLICT (kind, name) DO UPDATE SET saved_as = excluded.saved_as;
+
+-- name: forget
+DELETE FROM incdb_object WHERE name = ANY ($1) AND kind IN ('view', 'table');
 
 -- name: live
 -- The last statement tries the thresholds.
@@ -47,4 +52,4 @@ DROP VIEW {name};
 
 -- name: drop_snapshot
 DROP TABLE {name};
-DROP VIEW {source};
+DROP VIEW IF EXISTS {source};

@@ -1,5 +1,5 @@
 -- An entry with no basket asks for the whole source to be compared.
-CREATE OR REPLACE VIEW changes AS
+CREATE VIEW changes AS
 SELECT basket_text(key) AS basket, action, changed_at
 FROM change
 WHERE changed_at > '-infinity';

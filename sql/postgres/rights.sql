@@ -1,50 +1,3 @@
--- name: objects
--- The tables, views and functions in the schema $1, each with the lowest level that may use it:
--- 1 reader, 2 baskets, 3 worker, NULL the owner alone.
--- A view or a SECURITY DEFINER function lends its owner's rights, so it counts as showing single baskets
--- unless its comment says otherwise. Any other function can read only what its caller could.
-WITH object AS (
-    SELECT 'pg_class'::regclass AS catalog, oid, relnamespace AS schema, relowner AS owner, 'TABLE' AS kind,
-        coalesce(relacl, acldefault('r', relowner)) AS acl, relacl IS NULL AS untouched,
-        CASE
-            WHEN is_view THEN 2
-            WHEN relname = 'incdb_version' THEN 1
-            ELSE 3
-        END AS level,
-        CASE
-            WHEN is_view OR relname = 'incdb_version' THEN 'SELECT'
-            -- The definition holds SQL that the owner runs, so no one else may write it.
-            WHEN relname = 'source' THEN 'SELECT, UPDATE (fingerprint)'
-            ELSE 'SELECT, INSERT, UPDATE, DELETE'
-        END AS privileges
-    FROM pg_class, LATERAL (
-        SELECT relkind <> 'r' OR obj_description(oid, 'pg_class') LIKE 'A saved view%'
-    ) AS or_snapshot (is_view)
-    WHERE relkind IN ('r', 'v', 'm')
-    UNION ALL
-    SELECT 'pg_proc'::regclass, oid, pronamespace, proowner, 'ROUTINE',
-        coalesce(proacl, acldefault('f', proowner)), proacl IS NULL,
-        CASE WHEN prorettype = 'trigger'::regtype THEN NULL WHEN prosecdef THEN 2 ELSE 1 END,
-        'EXECUTE'
-    FROM pg_proc
-)
-SELECT
-    oid,
-    kind || ' ' || (pg_identify_object(catalog, oid, 0)).identity AS name,
-    CASE
-        WHEN level = 2 AND obj_description(oid, catalog::text) LIKE '%Open to every reader.' THEN 1
-        ELSE level
-    END AS level,
-    privileges,
-    untouched,
-    ARRAY(
-        SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-        FROM aclexplode(acl) WHERE grantee <> owner
-    ) AS grantees
-FROM object
-WHERE schema = (SELECT oid FROM pg_namespace WHERE nspname = $1)
-    AND owner = (SELECT relowner FROM pg_class WHERE relnamespace = schema AND relname = 'incdb_version');
-
 -- name: schema_grantees
 -- The roles to which default privileges opened the schema $1.
 SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
@@ -62,9 +15,18 @@ GROUP BY grantee
 HAVING min(level) = 1;
 
 -- name: owner
-SELECT pg_get_userbyid(relowner) AS name, pg_has_role(relowner, 'MEMBER') AS is_us
+-- From version 16, a member of a role may have its rights, or may become it, or neither.
+SELECT pg_get_userbyid(relowner) AS name, pg_has_role(relowner, 'USAGE') AND pg_has_role(
+    relowner, CASE WHEN current_setting('server_version_num')::int >= 160000 THEN 'SET' ELSE 'MEMBER' END
+) AS is_us
 FROM pg_class
 WHERE relname = 'incdb_version' AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1);
+
+-- name: become
+SELECT set_config('role', $1, true);
+
+-- name: acting
+SELECT current_setting('role') AS role;
 
 -- name: exists
 SELECT FROM pg_roles WHERE rolname = $1;

@@ -25,7 +25,11 @@ LENT_TO_READERS = """
     WHERE pronamespace = 'incdb'::regnamespace AND prosecdef
         AND has_function_privilege(%(role)s, oid, 'EXECUTE')
 """
-REVIEWED = {source.partition("(")[0] for source in FOR_READERS} | {"incdb_version", "settings"}
+REVIEWED = {source.partition("(")[0] for source in FOR_READERS} | {
+    "incdb_version",
+    "incdb_object",
+    "settings",
+}
 
 
 @pytest.fixture
@@ -128,6 +132,7 @@ def test_a_worker_can_refresh_and_verify_and_no_more(shop, owned, role):
             "UPDATE incdb.source SET definition = '{}'",
             "DELETE FROM incdb.source",
             "UPDATE incdb.incdb_version SET version_num = '0'",
+            "UPDATE incdb.incdb_object SET level = 1",
             "TRUNCATE incdb.itemset",
             "CREATE TABLE incdb.mine ()",
         ):

@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 import incdb
-from incdb.admin import schema, views
+from incdb.admin import views
 from tests.conftest import database
 
 NAME = 'My "best" 100%'
@@ -90,8 +90,9 @@ def test_saved_views_are_for_readers_and_survive_an_upgrade_and_a_dump(mined, sh
     model.create_view("live")
     model.grant(reader.name)
     model.create_view("kept", materialized=True)
-    with model.db.transaction():
-        schema.migrate(model.db)
+    shop.execute("COMMENT ON VIEW incdb.live IS 'for marketing'; UPDATE incdb.incdb_version SET scripts = ''")
+    assert model.upgrade()
+    assert [view.name for view in model.views()] == ["kept", "live"]
     both = "SELECT count(*) FROM incdb.live JOIN incdb.kept USING (antecedent)"
     with psycopg.connect(reader.url) as connection:
         assert connection.execute(both).fetchone() == (2,)

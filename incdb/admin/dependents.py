@@ -1,0 +1,119 @@
+"""Takes the model's views and functions from under what users have built on them, for an upgrade.
+
+A user's view gets an empty query meanwhile, so it stays the same object, and what rests on it is untouched.
+A materialized view or a function cannot be emptied like that, and is dropped and created again. Nothing is
+dropped with CASCADE, so PostgreSQL names any other kind of dependent, and the upgrade rolls back.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import psycopg
+from psycopg import errors, sql
+
+from incdb.admin.labels import Labels
+from incdb.errors import Error
+from incdb.postgres.database import Database, compose, describe
+
+Key = tuple[int, int]
+
+RECREATED = ("materialized view", "function", "procedure")
+
+
+def key(found: Any) -> Key:
+    return found.catalog, found.oid
+
+
+def on(db: Database, objects: list[Any]) -> list[Any]:
+    """A row for each object that uses one of these directly. Its last two fields are that one's key."""
+    catalogs, oids = [found.catalog for found in objects], [found.oid for found in objects]
+    return db.run("admin/dependents.on", catalogs, oids).fetchall()
+
+
+@contextmanager
+def dropping(db: Database, scripted: list[Any], tables: list[Any]) -> Iterator[None]:
+    """Inside, the `scripted` objects are gone, and no view uses the `tables`. Install their successors."""
+    dropped, views = _find(db, scripted, tables)
+    ours = set(map(key, scripted))
+    theirs = [found for found in dropped if key(found) not in ours]
+    plans = {key(found): _plan(db, found) for found in (*views, *theirs)}
+    labels = {key(found): Labels.read(db, found) for found in theirs}
+
+    for found in views:
+        with _carrying(found):
+            db.execute(plans[key(found)].empty)
+    for found in reversed(dropped):
+        with _carrying(found):
+            db.execute(compose("admin/dependents.drop", sql.SQL(found.kind), sql.SQL(found.identity)))
+    yield
+    for found in (*theirs, *views):
+        with _carrying(found):
+            db.execute(plans[key(found)].restore)
+            if key(found) in labels:
+                labels[key(found)].put_on(db, found)
+    for found in sorted(theirs, key=key):
+        if fill := plans[key(found)].fill:
+            logging.getLogger("incdb").info("Refreshing the materialized view %s.", found.identity)
+            with _carrying(found):
+                db.execute(fill)
+
+
+def _find(db: Database, scripted: list[Any], tables: list[Any]) -> tuple[list[Any], list[Any]]:
+    """What has to be dropped, each after all that it uses; and the users' views that have to be emptied."""
+    dropped = {key(found): found for found in scripted}
+    views: dict[Key, Any] = {}
+    uses: defaultdict[Key, set[Key]] = defaultdict(set, {each: set() for each in dropped})
+    unexplored = [*scripted, *tables]
+    while unexplored:
+        users, unexplored = on(db, unexplored), []
+        for user in users:
+            uses[key(user)].add((user.used_catalog, user.used_oid))
+            if key(user) in dropped:
+                continue
+            if user.kind == "view":
+                views[key(user)] = user
+            elif user.kind in RECREATED:
+                dropped[key(user)] = user
+                unexplored.append(user)
+    try:
+        order = list(TopologicalSorter(uses).static_order())
+    except CycleError as error:
+        names = sorted({dropped[each].identity for each in error.args[1] if each in dropped})
+        raise _obstacle(" and ".join(names), "they use each other.") from None
+    return [dropped[each] for each in order if each in dropped], list(views.values())
+
+
+def _plan(db: Database, found: Any) -> Any:
+    """The statements that empty, restore and fill a user's object."""
+    label = {"view": "view", "materialized view": "materialized_view"}.get(found.kind, "function")
+    [plan] = db.run(f"admin/dependents.{label}", found.oid)
+    if found.kind != "view" and (parts := db.run("admin/dependents.lost_parts", *key(found)).fetchall()):
+        raise _obstacle(parts[0].description, "it would be dropped with what it belongs to.")
+    return plan
+
+
+@contextmanager
+def _carrying(found: Any) -> Iterator[None]:
+    name = f"the {found.kind} {found.identity}"
+    try:
+        yield
+    except (errors.LockNotAvailable, errors.DeadlockDetected, errors.DependentObjectsStillExist):
+        raise
+    except errors.InsufficientPrivilege as error:
+        raise Error(
+            f"The upgrade changed nothing, since this role may not replace {name}: {describe(error)} Upgrade"
+            " as a role that has the rights of its owner as well as the model's, such as a superuser."
+        ) from None
+    except psycopg.Error as error:
+        raise _obstacle(name, describe(error)) from None
+
+
+def _obstacle(name: str, reason: str) -> Error:
+    return Error(
+        f"The upgrade changed nothing, since it cannot carry over {name}: {reason} Drop or change that, and"
+        " run `incdb upgrade` again."
+    )

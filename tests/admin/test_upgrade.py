@@ -1,0 +1,232 @@
+"""Upgrading to a made-up later version, whose scripts add, change and remove views and functions."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
+
+import psycopg
+import pytest
+
+import incdb
+from incdb.admin import schema
+from incdb.postgres import version
+from tests.processes import eventually
+
+BEFORE = """
+    CREATE FUNCTION best(top int DEFAULT 2) RETURNS TABLE (n int) SECURITY DEFINER
+    BEGIN ATOMIC SELECT generate_series(1, top); END;
+    CREATE VIEW best AS SELECT * FROM best();
+    CALL open_to_readers('best');
+    COMMENT ON VIEW best IS 'Old words.';
+    CREATE FUNCTION going() RETURNS int RETURN 1;
+    CREATE VIEW retyped AS SELECT 1 AS n;
+    CREATE FUNCTION helper() RETURNS int RETURN 1;
+"""
+AFTER = """
+    CREATE TYPE best_row AS (n int, twice int);
+    CREATE FUNCTION best(top int DEFAULT 2, step int DEFAULT 1) RETURNS SETOF best_row SECURITY DEFINER
+    BEGIN ATOMIC SELECT n, 2 * n FROM generate_series(1, top, step) AS n; END;
+    CREATE VIEW best AS SELECT * FROM best();
+    CALL open_to_readers('best');
+    COMMENT ON VIEW best IS 'New words.';
+    CREATE VIEW retyped AS SELECT 'one' AS n;
+    CREATE FUNCTION helper() RETURNS int SECURITY DEFINER RETURN 1;
+    CREATE VIEW for_readers AS SELECT 1 AS n;
+    CALL open_to_readers('for_readers');
+    CREATE VIEW undeclared AS SELECT 1 AS n;
+"""
+MIGRATION = """
+from alembic import op
+
+revision, down_revision = "9999", {!r}
+
+def upgrade():
+    op.execute({!r})
+"""
+
+
+@pytest.fixture
+def release(tmp_path, monkeypatch):
+    """Turns this program into one with a further script, and perhaps with a further migration."""
+    scripts = version.scripts()
+
+    def release(script, migration=None):
+        monkeypatch.setattr(version, "scripts", lambda: [*scripts, script])
+        version.digest.cache_clear()
+        if migration:
+            folder = shutil.copytree(files("incdb.migrations"), tmp_path / "migrations")
+            (folder / "versions" / "9999.py").write_text(MIGRATION.format(version.FORMAT, migration))
+            monkeypatch.setattr(schema, "MIGRATIONS", str(folder))
+            monkeypatch.setattr(version, "FORMAT", "9999")
+
+    release(BEFORE)
+    yield release
+    version.digest.cache_clear()
+
+
+def value(connection, query, *params):
+    return connection.execute(query, params).fetchone()[0]
+
+
+def test_any_view_or_function_can_be_added_changed_or_removed(release, shop, mined, cli):
+    mined("ab ab a")
+    assert "already" in cli("upgrade").out
+    release(AFTER)
+    for command in ("refresh", "status", "verify", "rules", "grant public", "view list"):
+        assert "Run `incdb upgrade`" in cli(*command.split()).err, command
+    assert "Upgraded" in cli("upgrade").out
+    assert shop.execute("SELECT * FROM incdb.best(1)").fetchall() == [(1, 2)]
+    assert value(shop, "SELECT to_regproc('incdb.going')") is None
+    assert value(shop, "SELECT obj_description('incdb.best'::regclass)") == "New words."
+
+    shop.execute("DROP VIEW incdb.retyped")
+    assert "Upgraded" in cli("upgrade").out
+    assert value(shop, "TABLE incdb.retyped") == "one"
+
+    release("")
+    assert cli("detach", "--yes").code == 0
+    assert value(shop, "SELECT to_regnamespace('incdb')") is None
+
+
+def test_grants_stay_and_new_objects_follow_each_level(release, shop, mined, role):
+    model = mined("ab ab a")
+    reader, analyst, worker, stranger = everyone = [*map(role, ("reader", "analyst", "worker", "stranger"))]
+    model.grant(reader.name)
+    model.grant(analyst.name, baskets=True)
+    model.grant(worker.name, worker=True)
+    shop.execute(f"""
+        GRANT SELECT (baskets) ON incdb.status TO {stranger.name};
+        GRANT EXECUTE ON FUNCTION incdb.best TO {stranger.name} WITH GRANT OPTION;
+        REVOKE SELECT ON incdb.refreshes FROM {reader.name};
+        ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC
+    """)
+    release(AFTER, "CREATE TABLE extra (n int)")
+    assert model.upgrade()
+
+    def who_may(name, privilege="SELECT"):
+        check = "has_function_privilege" if "(" in name else "has_any_column_privilege"
+        query = f"SELECT {check}(%s, %s, %s)"
+        return [each for each in everyone if value(shop, query, each.name, f"incdb.{name}", privilege)]
+
+    assert who_may("for_readers") == who_may("rules") == [reader, analyst, worker]
+    assert who_may("undeclared") == who_may("changes") == who_may("refreshes") == [analyst, worker]
+    assert who_may("helper()", "EXECUTE") == [analyst, worker]
+    assert who_may("extra", "UPDATE") == [worker]
+    assert who_may("status") == who_may("best(int, int)", "EXECUTE") == everyone
+    assert who_may("best(int, int)", "EXECUTE WITH GRANT OPTION") == [stranger]
+    shop.execute("INSERT INTO sales VALUES (3, 'b')")
+    with incdb.connect(worker.url) as working:
+        assert working.refresh().updated == 1
+
+
+def test_what_users_built_on_the_model_survives(release, shop, mined, role, pg_dump):
+    model, author, guest = mined("ab ab a"), role("author"), role("guest")
+    model.grant(author.name)
+    shop.execute(f"""
+        COMMENT ON FUNCTION incdb.best IS 'Ours.'; COMMENT ON COLUMN incdb.best.n IS 'Ours too.';
+        CREATE SCHEMA "a b" AUTHORIZATION {author.name};
+        SET ROLE {author.name}; SET search_path = "a b";
+        CREATE VIEW "100%" WITH (security_barrier) AS
+            SELECT n, 'x'::varchar(3) COLLATE "C" AS "x'" FROM incdb.best(3) UNION SELECT n, '' FROM incdb.best;
+        CREATE MATERIALIZED VIEW indirect AS SELECT random() FROM "100%";
+        CREATE MATERIALIZED VIEW kept WITH (fillfactor = 70) AS SELECT n, current_user AS who FROM incdb.best(3);
+        CREATE MATERIALIZED VIEW unfilled AS TABLE kept WITH NO DATA;
+        CREATE UNIQUE INDEX by_n ON kept (n);
+        CREATE VIEW on_top AS TABLE kept;
+        CREATE FUNCTION whole_rows() RETURNS SETOF incdb.best LANGUAGE sql AS 'TABLE incdb.best';
+        CREATE FUNCTION total() RETURNS bigint RETURN (SELECT sum(n) FROM incdb.best(3));
+        CREATE VIEW calling AS SELECT total(), n FROM whole_rows();
+        REVOKE ALL ON FUNCTION total FROM PUBLIC;
+        GRANT SELECT ON "100%", on_top TO {guest.name};
+        GRANT SELECT (n) ON kept TO {guest.name};
+        COMMENT ON MATERIALIZED VIEW kept IS 'It''s kept.'; COMMENT ON COLUMN kept.n IS 'A number.';
+        COMMENT ON INDEX by_n IS 'Quick.'; COMMENT ON FUNCTION total IS 'Six.'; COMMENT ON VIEW on_top IS 'Top.';
+        RESET ROLE;
+        ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC
+    """)
+
+    def theirs():
+        names = ('"100%"', "indirect", "kept", "on_top", "calling")
+        # A view's text lists all the columns of a function that it calls.
+        dump = pg_dump("--schema-only", "--schema", '"a b"').replace("(n, twice)", "(n)")
+        return sorted(dump.splitlines()), [sorted(shop.execute(f"TABLE {name}")) for name in names]
+
+    before = theirs()
+    release(AFTER)
+    assert model.upgrade()
+    assert theirs() == before
+    assert value(shop, "SELECT obj_description('incdb.best'::regproc)") == "Ours."
+    assert value(shop, "SELECT col_description('incdb.best'::regclass, 1)") == "Ours too."
+    assert not value(shop, "SELECT relispopulated FROM pg_class WHERE relname = 'unfilled'")
+
+
+@pytest.fixture
+def pg_dump(pg_bin, url):
+    import subprocess
+
+    def dump(*options):
+        lines = subprocess.check_output([pg_bin / "pg_dump", *options, url], text=True).splitlines()
+        return "\n".join(line for line in lines if not line.startswith("\\"))
+
+    return dump
+
+
+def test_what_cannot_be_carried_over_is_named_and_nothing_changes(release, shop, mined):
+    model = mined("ab")
+    release(AFTER, "DROP TABLE turn")
+    for obstacle, name in [
+        ("CREATE VIEW own.v AS SELECT incdb.going()", r"view own.v: function going\(\) does not exist"),
+        ("CREATE VIEW own.v AS TABLE incdb.retyped", "view own.v: cannot change data type"),
+        ("CREATE VIEW own.v AS SELECT FROM incdb.turn", 'view own.v: relation "turn" does not exist'),
+        ("CREATE TABLE own.t (rule incdb.best)", "column rule of table own.t"),
+        ("CREATE TABLE own.t (n int DEFAULT incdb.helper())", "default value for column n of table own.t"),
+        ("CREATE MATERIALIZED VIEW own.m AS SELECT 1 / (incdb.helper() - count(*)) FROM own.filled", "own.m"),
+        (
+            "CREATE MATERIALIZED VIEW own.m AS SELECT n, -n AS m FROM incdb.best;"
+            " CREATE STATISTICS own.s ON n, m FROM own.m",
+            "statistics object own.s",
+        ),
+        ("CREATE VIEW incdb.undeclared AS SELECT", '"undeclared" already exists'),
+    ]:
+        shop.execute(f"CREATE SCHEMA own; CREATE TABLE own.filled (); {obstacle}")
+        shop.execute("INSERT INTO own.filled DEFAULT VALUES")
+        with pytest.raises(incdb.Error, match=f"changed nothing.*{name}"):
+            model.upgrade()
+        assert shop.execute("SELECT incdb.going() FROM incdb.turn").fetchall() == []
+        shop.execute("DROP SCHEMA own CASCADE")
+
+
+def test_an_owner_cannot_replace_anothers_view_and_a_superuser_leaves_all_owned(release, shop, model, role):
+    owner = role("owner")
+    shop.execute(f"""
+        CREATE SCHEMA incdb AUTHORIZATION {owner.name};
+        CREATE TABLE sales (basket int PRIMARY KEY, item text); ALTER TABLE sales OWNER TO {owner.name}
+    """)
+    with incdb.connect(owner.url) as owners:
+        owners.attach("sales", "basket", "item")
+        shop.execute("CREATE VIEW theirs AS TABLE incdb.rules")
+        release(AFTER, "CREATE TABLE extra ()")
+        with pytest.raises(incdb.Error, match=r"may not replace the view public.theirs.*superuser"):
+            owners.upgrade()
+    assert model.upgrade()
+    owners = """
+        SELECT proowner::regrole::text FROM pg_proc WHERE pronamespace = 'incdb'::regnamespace
+        UNION SELECT relowner::regrole::text FROM pg_class WHERE relnamespace = 'incdb'::regnamespace
+    """
+    assert shop.execute(owners).fetchall() == [(owner.name,)]
+
+
+def test_upgrade_gives_way_to_an_open_reader(release, shop, url, model):
+    shop.execute(
+        "CREATE TABLE sales (basket int, item text); CREATE TABLE items AS SELECT 'a' AS id, 'apple' AS name"
+    )
+    model.attach("sales", "basket", "item", names="items(id,name)")
+    release(AFTER)
+    with ThreadPoolExecutor(1) as thread, psycopg.connect(url) as reader:
+        reader.execute("SELECT * FROM incdb.rules")
+        pid, job = model.db.connection.info.backend_pid, thread.submit(model.upgrade)
+        eventually(lambda: value(shop, "SELECT count(*) FROM pg_locks WHERE NOT granted AND pid = %s", pid))
+        assert value(shop, "SELECT count(*) FROM incdb.rules") == 0
+        assert not job.done()
+    assert job.result() is True
+    assert value(shop, "SELECT incdb.names('{a}')") == ["apple"]
