@@ -1,6 +1,7 @@
 """Upgrading to a made-up later version, whose scripts add, change and remove views and functions."""
 
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 
@@ -127,9 +128,11 @@ def test_what_users_built_on_the_model_survives(release, shop, mined, role, pg_d
         CREATE SCHEMA "a b" AUTHORIZATION {author.name};
         SET ROLE {author.name}; SET search_path = "a b";
         CREATE VIEW "100%" WITH (security_barrier) AS
-            SELECT n, 'x'::varchar(3) COLLATE "C" AS "x'" FROM incdb.best(3) UNION SELECT n, '' FROM incdb.best;
+            SELECT n, 'x'::varchar(3) COLLATE "C" AS "x'" FROM incdb.best(3)
+            UNION SELECT n, '' FROM incdb.best;
         CREATE MATERIALIZED VIEW indirect AS SELECT random() FROM "100%";
-        CREATE MATERIALIZED VIEW kept WITH (fillfactor = 70) AS SELECT n, current_user AS who FROM incdb.best(3);
+        CREATE MATERIALIZED VIEW kept WITH (fillfactor = 70) AS
+            SELECT n, current_user AS who FROM incdb.best(3);
         CREATE MATERIALIZED VIEW unfilled AS TABLE kept WITH NO DATA;
         CREATE UNIQUE INDEX by_n ON kept (n);
         CREATE VIEW on_top AS TABLE kept;
@@ -140,7 +143,8 @@ def test_what_users_built_on_the_model_survives(release, shop, mined, role, pg_d
         GRANT SELECT ON "100%", on_top TO {guest.name};
         GRANT SELECT (n) ON kept TO {guest.name};
         COMMENT ON MATERIALIZED VIEW kept IS 'It''s kept.'; COMMENT ON COLUMN kept.n IS 'A number.';
-        COMMENT ON INDEX by_n IS 'Quick.'; COMMENT ON FUNCTION total IS 'Six.'; COMMENT ON VIEW on_top IS 'Top.';
+        COMMENT ON INDEX by_n IS 'Quick.'; COMMENT ON FUNCTION total IS 'Six.';
+        COMMENT ON VIEW on_top IS 'Top.';
         RESET ROLE;
         ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC
     """)
@@ -162,8 +166,6 @@ def test_what_users_built_on_the_model_survives(release, shop, mined, role, pg_d
 
 @pytest.fixture
 def pg_dump(pg_bin, url):
-    import subprocess
-
     def dump(*options):
         lines = subprocess.check_output([pg_bin / "pg_dump", *options, url], text=True).splitlines()
         return "\n".join(line for line in lines if not line.startswith("\\"))
