@@ -25,9 +25,8 @@ from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.rows import namedtuple_row
 
 from incdb.errors import ConnectionLost, Error, NoModel, UsageError
-from incdb.postgres import urls
+from incdb.postgres import urls, version
 
-SCHEMA_VERSION = "0002"
 MAX_NAME_BYTES = 63
 COPY_CHUNK_BYTES = 4 << 20
 SEND_BYTES = 128 << 10
@@ -238,9 +237,9 @@ class Database:
 
     def _check_version(self, opening: str) -> None:
         """Runs the opening statements in the same round trip."""
-        version = compose("postgres/database.version", sql.SQL(opening), sql.Identifier(self.schema))
+        query = compose("postgres/database.version", sql.SQL(opening), sql.Identifier(self.schema))
         try:
-            found = self.execute(version).set_result(-1).fetchall()[0].version_num
+            found = self.execute(query).set_result(-1).fetchall()[0]
         except (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
             raise NoModel(
                 f"There is no model {self.schema!r} in this database. Create it with `incdb attach` or"
@@ -251,10 +250,7 @@ class Database:
                 f"This role may not do that with the model {self.schema!r}: {describe(error)}"
                 " Its owner can allow it with `incdb grant`."
             ) from None
-        if found > SCHEMA_VERSION:
-            raise Error(f"A newer incdb made the model {self.schema!r}. Install that version of incdb.")
-        if found < SCHEMA_VERSION:
-            raise Error(f"An older incdb made the model {self.schema!r}. Run `incdb upgrade`.")
+        version.check(self.schema, found)
 
     def turn(self, then: str = "") -> AbstractContextManager[None]:
         """A transaction in which no other worker writes the model. Readers and sales go on.

@@ -33,7 +33,7 @@ LOCK TABLE {}.turn IN EXCLUSIVE MODE;
 -- name: version
 -- After the opening statements, in the same round trip. This takes the transaction's snapshot.
 {};
-SELECT version_num FROM {}.incdb_version;
+SELECT * FROM {}.incdb_version;
 
 -- name: savepoint
 SAVEPOINT part;

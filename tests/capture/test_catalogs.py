@@ -123,9 +123,9 @@ def test_a_renamed_or_dropped_column_fails_no_sale_and_is_explained(shop, mined)
 def test_a_renamed_or_damaged_model_fails_no_sale(url, shop, mined):
     mined("ab a")
     with incdb.connect(url, "renamed") as model:
-        follows(
-            model, shop, "ALTER SCHEMA incdb RENAME TO renamed; INSERT INTO sales VALUES (3, 'a')", because=""
-        )
+        shop.execute("ALTER SCHEMA incdb RENAME TO renamed; INSERT INTO sales VALUES (3, 'a')")
+        model.upgrade()
+        follows(model, shop, "", because="")
         follows(model, shop, "INSERT INTO sales VALUES (4, 'a')")
     shop.execute("DROP TABLE renamed.change CASCADE")
     assert shop.execute("DELETE FROM sales").rowcount == 5
