@@ -11,14 +11,12 @@ from typing import Any
 
 import psycopg
 from psycopg import sql
-from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 
 from incdb.errors import Error
 from incdb.postgres.database import Database, compose, describe
 from incdb.query.rows import Items, Rows, refusals, texts
 
-READ_ONLY = "SET TRANSACTION READ ONLY; SET LOCAL jit = off"
 BATCH_ROWS = 10_000
 
 _unread: ContextVar[list[Iterator[Rows]] | None] = ContextVar("unread", default=None)
@@ -31,9 +29,7 @@ class Asking:
     @contextmanager
     def snapshot(self) -> Iterator[None]:
         """Answer every question inside as of one knowledge date. A refused one does not end it."""
-        connection = self.db.connection
-        inside = connection.info.transaction_status != TransactionStatus.IDLE
-        with connection.transaction() if inside else self.db.model(READ_ONLY), refusals():
+        with self.db.snapshot(), refusals():
             try:
                 yield
             except psycopg.errors.InsufficientPrivilege as error:
