@@ -2,6 +2,6 @@
 
 from incdb.errors import ConnectionLost, Error, LimitError, NoModel, UsageError
 from incdb.model import Model, connect
-from incdb.refresh.worker import Refresh
+from incdb.refresh.job import Refresh
 
 __all__ = ["ConnectionLost", "Error", "LimitError", "Model", "NoModel", "Refresh", "UsageError", "connect"]

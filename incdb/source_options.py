@@ -23,6 +23,12 @@ class SourceOptions(TypedDict, total=False):
     time: Annotated[str | None, Help("COL", "the column of the sale's time")]
     window: Annotated[str | None, Help("INTERVAL", "count only rows this recent, such as '90 days'")]
     max_basket_size: Annotated[int | None, Help("N", "leave out baskets of more than N items")]
+    value: Annotated[str | None, Help("SQL", "a line's amount, such as 'quantity * price'")]
+    quantity: Annotated[
+        str | None, Help("COL", "the column of the quantity, so that a return cancels its sale")
+    ]
+    customer: Annotated[str | None, Help("COL", "the column of the customer")]
+    group: Annotated[str | None, Help("COL", "the column of the branch, country or channel")]
 
 
 HELP: dict[str, Help] = {name: kind.__metadata__[0] for name, kind in SourceOptions.__annotations__.items()}

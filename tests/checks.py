@@ -19,12 +19,15 @@ def counts(shop, view):
 def assert_exact(shop):
     """Returns the source's baskets."""
     baskets = source_baskets(shop)
-    keep, max_length, floor, stored, support, *tallies = shop.execute(
-        "SELECT keep, max_length, min_count, stored_count, pinned_support, baskets, items, itemsets, cells"
-        " FROM incdb.model"
+    keep, max_length, support, floors, stored, *sizes = shop.execute(
+        "SELECT keep, max_length, pinned_support, floors, stored_floors, baskets, items"
+        " FROM incdb.model, incdb.level WHERE level = 0"
     ).fetchone()
+    assert floors == sorted(floors)
+    floor = floors[-1]
     if support and baskets:
-        assert floor == min(n for n in range(1, len(baskets) + 1) if n / len(baskets) >= support)
+        assert floors == [min(n for n in range(1, len(baskets) + 1) if n / len(baskets) >= support)]
+    assert sizes == [len(baskets), len(set().union(*baskets.values()))]
 
     listed = shop.execute("SELECT basket, tid, items FROM incdb.baskets").fetchall()
     assert sorted((key, items) for key, _, items in listed) == sorted(
@@ -32,24 +35,21 @@ def assert_exact(shop):
     )
     tid_of = {key: tid for key, tid, _ in listed}
     kept = (
-        oracle.closed(baskets, stored) if keep == "closed" else oracle.frequent(baskets, stored, max_length)
+        oracle.closed(baskets, stored[0])
+        if keep == "closed"
+        else oracle.frequent(baskets, stored, max_length)
     )
     expected = {
         items: (len(keys), sorted(tid_of[key] for key in keys))
         for items, keys in oracle.covers(baskets, max_length).items()
         if len(items) == 1 or items in kept
     }
-    rows = shop.execute(
-        "SELECT items, count, incdb.flipped(tids, flips)"
-        " FROM incdb.itemset FULL JOIN incdb.tid_array USING (key)"
-    ).fetchall()
+    rows = shop.execute("SELECT items, count, tids FROM incdb.stored_tids WHERE level = 0").fetchall()
     assert sorted((tuple(items), (count, tids)) for items, count, tids in rows) == sorted(expected.items())
     for items, count, tids in shop.execute("SELECT items, count, tids FROM incdb.complete_itemsets"):
         assert (count, tids) == expected[tuple(items)]
-    cells = sum(count + len(items) for items, (count, _) in expected.items() if len(items) > 1)
-    assert tallies == [len(baskets), len(set().union(*baskets.values())), len(expected), cells]
 
-    assert counts(shop, "frequent_itemsets") == oracle.frequent(baskets, floor, max_length)
+    assert counts(shop, "frequent_itemsets") == oracle.frequent(baskets, floors, max_length)
     for view in ("closed", "maximal"):
         true = getattr(oracle, view)(baskets, floor)
         short = {items: count for items, count in true.items() if len(items) <= (max_length or len(items))}
@@ -58,6 +58,6 @@ def assert_exact(shop):
         "SELECT antecedent, consequent, count, antecedent_count, consequent_count FROM incdb.rules"
     )
     assert sorted(((tuple(a), tuple(c)), tuple(rest)) for a, c, *rest in rules) == sorted(
-        oracle.rules(baskets, floor, max_length).items()
+        oracle.rules(baskets, floors, max_length).items()
     )
     return baskets

@@ -84,6 +84,15 @@ def _away_from_the_users_own(monkeypatch, tmp_path):
     monkeypatch.delenv("INCDB_URL", raising=False)
     monkeypatch.delenv("INCDB_MODEL", raising=False)
     monkeypatch.setenv("INCDB_HOME", str(tmp_path / "incdb-home"))
+    monkeypatch.setenv("INCDB_CACHE", str(tmp_path / "incdb-cache"))
+
+
+@pytest.fixture(autouse=True)
+def _no_repair_unasked(request, caplog):
+    """A refresh that writes the model anew would hide the fault that made it do so."""
+    yield
+    repaired = any("afresh, with new keys" in record.getMessage() for record in caplog.get_records("call"))
+    assert repaired == bool(request.node.get_closest_marker("repairs"))
 
 
 @pytest.fixture

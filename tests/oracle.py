@@ -20,7 +20,13 @@ def covers(baskets, max_length=None):
 
 
 def frequent(baskets, floor=1, max_length=None):
-    return {items: len(keys) for items, keys in covers(baskets, max_length).items() if len(keys) >= floor}
+    """`floor` may be a list: for pairs and single items, for triples, and so on. The last holds on."""
+    floors = floor if isinstance(floor, list) else [floor]
+    return {
+        items: len(keys)
+        for items, keys in covers(baskets, max_length).items()
+        if len(keys) >= floors[: max(len(items) - 1, 1)][-1]
+    }
 
 
 def closed(baskets, floor=1):

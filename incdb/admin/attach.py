@@ -41,6 +41,10 @@ def attached(
         """Every refusal comes in this one transaction, and so leaves nothing behind."""
         with db.transaction():
             table = options.find_table(db, source)
+
+            def column(option: str, name: str | None) -> str | None:
+                return None if name is None else options.find_column(db, table, name, option)
+
             definition = Definition(
                 source=table,
                 basket=options.find_columns(db, table, basket, "--basket"),
@@ -49,7 +53,10 @@ def attached(
                 names=None if names is None else options.find_names(db, names),
                 keys=options.find_keys(db, given.get("key") or ()),
                 window=options.check_window(db, time, given.get("window")),
-                time=None if time is None else options.find_column(db, table, time, "--time"),
+                time=column("--time", time),
+                quantity=column("--quantity", given.get("quantity")),
+                customer=column("--customer", given.get("customer")),
+                group=column("--group", given.get("group")),
                 max_basket_size=max_basket_size and int(max_basket_size),
             )
             schema.create(db)
@@ -58,7 +65,9 @@ def attached(
             storage.apply(state)
             state.write(db)
             if where is not None:
-                definition = replace(definition, where=options.resolve_filter(db, definition, where))
+                definition = replace(definition, where=options.resolve(db, definition, "--where", where))
+            if (value := given.get("value")) is not None:
+                definition = replace(definition, value=options.resolve(db, definition, "--value", value))
             definition.write(db)
             _check_source(db, definition)
             return definition

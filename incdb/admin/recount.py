@@ -12,6 +12,7 @@ Single items are checked against the baskets directly, so by induction nothing i
 
 from array import array
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from incdb.postgres.database import Database, statement
-from incdb.store.state import State
+from incdb.store.state import Level, State
 
 BATCH_ROWS = 2_000
 BATCH_BYTES = 2 << 20
@@ -29,7 +30,7 @@ Words = NDArray[np.uint64]
 
 class Batch(NamedTuple):
     rows: list[Any]
-    """Stored itemsets: items, count, extension_count."""
+    """Stored itemsets: items, count, extension_count, amount."""
     covers: csr_array
     """Itemset by basket: the basket's weight where the TID array lists it."""
     members: csr_array
@@ -46,19 +47,28 @@ class Recount:
     hide a difference (at worst a few times in a million), never invent one.
     """
 
-    def __init__(self, db: Database, state: State) -> None:
-        self.db, self.state, self.closed = db, state, state.keep == "closed"
-        self.numbers: dict[str, int] = {}
-        tids, ends, items = array("i"), array("q", [0]), array("i")
+    def __init__(self, db: Database, state: State, level: Level) -> None:
+        self.db, self.state, self.level, self.closed = db, state, level, state.keep == "closed"
+        codes = dict(self._stream("admin/verify.items"))
+        self.names = list(codes.values())
+        self.numbers = {code: number for number, code in enumerate(self.names)}
+        # One more basket and one more item stand for any that is not known.
+        places, unknown = {number: place for place, number in enumerate(codes)}, len(codes)
+        tids, ends, items, amounts = array("i"), array("q", [0]), array("i"), array("q")
         for basket in self._stream("admin/verify.baskets"):
             tids.append(basket.tid)
-            items.extend([self.numbers.setdefault(item, len(self.numbers)) for item in basket.items])
+            items.extend([places.get(number, unknown) for number in basket.items])
+            if state.valued:
+                amounts.extend(
+                    amount or 0
+                    for amount, _ in zip(chain(basket.amounts or (), repeat(0)), basket.items, strict=False)
+                )
             ends.append(len(items))
-        # One more basket and one more item, both empty, stand for any that is not known.
         self.tids = np.append(tids, np.iinfo(np.int32).max).astype(np.int32)
-        self.names = list(self.numbers)
+        self.names.append("?")
         ends.append(len(items))
-        self.baskets = _matrix(np.ones(len(items), np.uint64), items, ends, len(self.names) + 1)
+        self.baskets = _matrix(np.ones(len(items), np.uint64), items, ends, len(self.names))
+        self.amounts = _matrix(np.asarray(amounts), items, ends, len(self.names)) if state.valued else None
 
         random = np.random.default_rng()
         self.count_mask = np.uint64(2 ** len(tids).bit_length() - 1)
@@ -66,7 +76,7 @@ class Recount:
         self.basket_weights = noise & ~self.count_mask | np.uint64(1)
         # A closure is known by its baskets alone, and any other itemset by its items as well.
         self.item_weights = random.integers(
-            1 if self.closed else 2**64, size=len(self.names) + 1, dtype=np.uint64
+            1 if self.closed else 2**64, size=len(self.names), dtype=np.uint64
         )
 
     def differences(self) -> Iterator[str]:
@@ -82,8 +92,10 @@ class Recount:
         return signatures[[not self.closed or row.extension_count < row.count for row in batch.rows]]
 
     def _check(self, batch: Batch, stored: Words) -> Iterator[str]:
-        floor, max_length = self.state.stored_count, self.state.max_length or len(self.names)
+        max_length = self.state.max_length or len(self.names)
         listed, lengths = np.diff(batch.covers.indptr), np.diff(batch.members.indptr)
+        floors = np.array(self.level.stored_floors)
+        floor = floors[(lengths - 1).clip(0, len(floors) - 1)]  # of each itemset's extensions
 
         product = (batch.covers @ self.baskets).tocoo()
         counts = (product.data & self.count_mask).astype(np.int64)
@@ -94,22 +106,24 @@ class Recount:
         held = np.bincount(owners[inside & (counts == listed[owners])], minlength=len(listed))
         sound = batch.well_formed & (held == lengths)
 
-        extends = ~inside & (counts >= floor) & (sound & (lengths < max_length))[owners]
+        extends = ~inside & (counts >= floor[owners]) & (sound & (lengths < max_length))[owners]
         owners, items, sums, counts = (a[extends] for a in (owners, items, sums, counts))
         highest = np.zeros(len(listed), np.int64)
         if self.closed:
             np.maximum.at(highest, owners, counts)
 
-        for row, is_sound, count, extension in zip(
-            batch.rows, sound.tolist(), listed.tolist(), highest.tolist(), strict=True
+        for row, is_sound, count, extension, amount in zip(
+            batch.rows, sound.tolist(), listed.tolist(), highest.tolist(), self._amounts(batch), strict=True
         ):
             if not is_sound:
                 fault = "has a wrong TID array"
             elif row.count != count:
                 fault = f"has count {row.count}, but {count} TIDs"
+            elif row.amount != amount:
+                fault = "has a wrong value"
             elif extension == count > 0 and len(row.items) > 1:
                 fault = "is stored, but is not closed"
-            elif extension != (row.extension_count if row.extension_count >= floor else 0):
+            elif extension != (row.extension_count if row.extension_count >= floors[0] else 0):
                 fault = f"has extension count {row.extension_count}, not {extension}"
             else:
                 continue
@@ -121,6 +135,13 @@ class Recount:
             itemset = _text([*batch.rows[owner].items, self.names[item]])
             subject = f"The closure of {itemset}" if self.closed else f"Itemset {itemset}"
             yield f"{subject} is missing or lacks TIDs; its count is {count}."
+
+    def _amounts(self, batch: Batch) -> list[int] | list[None]:
+        """Each itemset's own items' amounts, summed over the baskets that its array lists."""
+        if self.amounts is None:
+            return [None] * len(batch.rows)
+        listed, members = (matrix.astype(bool).astype(np.int64) for matrix in (batch.covers, batch.members))
+        return list((listed @ self.amounts).multiply(members).sum(axis=1))
 
     def _batches(self) -> Iterator[Batch]:
         rows, size = [], 0
@@ -143,16 +164,16 @@ class Recount:
         well_formed[owners[1:][(tids[1:] <= tids[:-1]) & (owners[1:] == owners[:-1])]] = False
         covers = _matrix(self.basket_weights[places], places, np.cumsum([0, *listed]), len(self.tids))
 
-        items = [self.numbers.get(item, len(self.names)) for row in rows for item in row.items]
+        items = [self.numbers.get(item, len(self.names) - 1) for row in rows for item in row.items]
         ends = np.cumsum([0, *(len(row.items) for row in rows)])
-        members = _matrix(np.ones(len(items), np.uint64), items, ends, len(self.names) + 1)
+        members = _matrix(np.ones(len(items), np.uint64), items, ends, len(self.names))
         return Batch(rows, covers, members, well_formed)
 
     def _stream(self, name: str) -> Iterator[Any]:
-        return self.db.connection.cursor(binary=True).stream(statement(name))
+        return self.db.connection.cursor(binary=True).stream(statement(name), [self.level.level])
 
 
-def _matrix(values: Words, columns: Any, ends: Any, width: int) -> csr_array:
+def _matrix(values: NDArray[Any], columns: Any, ends: Any, width: int) -> csr_array:
     """All with 32-bit indices, or SciPy would widen a copy of the baskets for each product."""
     return csr_array(
         (values, np.asarray(columns, np.int32), np.asarray(ends, np.int32)), shape=(len(ends) - 1, width)

@@ -17,7 +17,7 @@ from incdb.progress import progress
 from incdb.store.state import State
 
 MAX_DIFFERENCES = 100
-ROW_CHECKS = ("basket_rows", "itemset_rows", "array_rows", "single_items", "tallies")
+ROW_CHECKS = ("basket_rows", "category_rows", "itemset_rows", "paired_rows", "single_items", "sizes")
 
 
 def verify(db: Database) -> list[str]:
@@ -63,7 +63,9 @@ def _check_store(db: Database) -> Iterator[str]:
             "admin/verify.first_few", check=compose(f"admin/verify.{check}"), limit=MAX_DIFFERENCES + 1
         )
         yield from (difference for (difference,) in db.execute(query))
-    yield from Recount(db, State.read(db)).differences()
+    state = State.read(db)
+    for level in state.levels:
+        yield from Recount(db, state, level).differences()
 
 
 def _first_few(differences: Iterable[str]) -> list[str]:

@@ -35,8 +35,8 @@ class Columns(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Filter:
-    """`--where`."""
+class Expression:
+    """`--where` or `--value`."""
 
     text: str
     resolved: str
@@ -54,11 +54,15 @@ class Definition:
     time_zone: str
     """That of the connection that attached. Times without a zone are read in it, and keys printed in it."""
     names: Columns | None = None
-    where: Filter | None = None
+    where: Expression | None = None
     keys: list[Columns] = field(default_factory=list)
     time: str | None = None
     window: str | None = None
     max_basket_size: int | None = None
+    value: Expression | None = None
+    quantity: str | None = None
+    customer: str | None = None
+    group: str | None = None
 
     @classmethod
     def read(cls, db: Database) -> Self:
@@ -67,8 +71,9 @@ class Definition:
         fields["keys"] = [Columns(Name(*table), names) for table, names in fields["keys"]]
         if names := fields["names"]:
             fields["names"] = Columns(Name(*names[0]), names[1])
-        if fields["where"]:
-            fields["where"] = Filter(**fields["where"])
+        for name in ("where", "value"):
+            if fields.get(name):
+                fields[name] = Expression(**fields[name])
         return cls(**fields)
 
     def write(self, db: Database) -> None:
@@ -81,21 +86,27 @@ class Definition:
     @property
     def columns(self) -> list[str]:
         """The columns of the source that are in use."""
-        time = [self.time] if self.time else []
-        return list(
-            dict.fromkeys([*self.basket, self.item, *time, *(self.where.columns if self.where else [])])
-        )
+        named = [*self.basket, self.item, self.time, self.quantity, self.customer, self.group]
+        named += [name for expression in self.expressions.values() for name in expression.columns]
+        return list(dict.fromkeys(filter(None, named)))
+
+    @property
+    def expressions(self) -> dict[str, Expression]:
+        """By their options."""
+        return {option: each for option, each in (("--where", self.where), ("--value", self.value)) if each}
 
     def command(self) -> str:
         """The command line that attaches this source."""
         options = [("--basket", ",".join(map(spell, self.basket))), ("--item", spell(self.item))]
         if self.names:
             options.append(("--names", f"{self.names.table}({','.join(map(spell, self.names.names))})"))
-        if self.where:
-            options.append(("--where", self.where.text))
+        options += [(option, expression.text) for option, expression in self.expressions.items()]
         options += [("--key", f"{table}.{spell(name)}") for table, names in self.keys for name in names]
-        if self.time and self.window:
-            options += [("--time", spell(self.time)), ("--window", self.window)]
+        for option in ("quantity", "customer", "group", "time"):
+            if column := getattr(self, option):
+                options.append((f"--{option}", spell(column)))
+        if self.window:
+            options.append(("--window", self.window))
         if self.max_basket_size:
             options.append(("--max-basket-size", str(self.max_basket_size)))
         return shlex.join(["attach", str(self.source), *(word for option in options for word in option)])

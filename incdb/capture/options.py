@@ -9,7 +9,7 @@ from psycopg import sql
 
 from incdb.capture import locks
 from incdb.capture.catalog.expressions import WHOLE_ROW, Uses
-from incdb.capture.definition import Columns, Definition, Filter, Name, Unfollowable, spell, unquote
+from incdb.capture.definition import Columns, Definition, Expression, Name, Unfollowable, spell, unquote
 from incdb.errors import Error, UsageError
 from incdb.postgres.database import Database, compose, describe
 
@@ -80,10 +80,10 @@ def find_keys(db: Database, given: str | Sequence[str]) -> list[Columns]:
 
 def check_window(db: Database, time: str | None, window: str | None) -> str | None:
     """The window, in a spelling that no setting can change."""
-    if (time is None) != (window is None):
-        raise UsageError("--time and --window go together, as in --time sold_at --window '90 days'.")
     if window is None:
         return None
+    if time is None:
+        raise UsageError("--window needs --time, as in --time sold_at --window '90 days'.")
     complaint = UsageError(
         f"--window is a length of time above zero, with its unit, like '90 days'; not {window!r}."
     )
@@ -97,8 +97,11 @@ def check_window(db: Database, time: str | None, window: str | None) -> str | No
     return str(row.spelled)
 
 
-def resolve_filter(db: Database, definition: Definition, text: str) -> Filter:
-    """Have PostgreSQL parse `--where` as a CHECK constraint, on an empty copy of the source's columns."""
+def resolve(db: Database, definition: Definition, option: str, text: str) -> Expression:
+    """Have PostgreSQL parse `--where` or `--value` in a CHECK constraint, on an empty copy of the source."""
+    check, kind = (
+        (text, "a condition on") if option == "--where" else (f"({text}\n)::numeric IS NULL", "an amount of")
+    )
     db.run("postgres/database.begin_try")
     # Under the source's name if that is free, so that `sales.quantity` is understood.
     copy = Name(db.schema, definition.source.name)
@@ -109,20 +112,18 @@ def resolve_filter(db: Database, definition: Definition, text: str) -> Filter:
         try:
             # Binary results need the extended protocol, which allows no second statement.
             db.connection.execute(
-                compose("capture/options.add_filter", copy=copy.sql, text=sql.SQL(text)), binary=True
+                compose("capture/options.add_filter", copy=copy.sql, text=sql.SQL(check)), binary=True
             )
         except psycopg.errors.FeatureNotSupported as error:
             raise UsageError(
-                "--where can only look at one row of the source. To look at other rows or tables, write a"
+                f"{option} can only look at one row of the source. To look at other rows or tables, write a"
                 f" view, and attach to that. PostgreSQL says: {describe(error)}"
             ) from None
         except (psycopg.ProgrammingError, psycopg.DataError) as error:
-            raise UsageError(
-                f"--where is not a condition on {definition.source}: {describe(error)}"
-            ) from None
+            raise UsageError(f"{option} is not {kind} {definition.source}: {describe(error)}") from None
     db.execute(locks.pinned_settings(definition, "SET LOCAL", ";"))
     row = db.run("capture/options.read_filter", copy.sql.as_string()).fetchall()[0]
-    uses = Uses("--where")
+    uses = Uses(option)
     uses.add_filter(row.tree, row.relation)
     functions = [function.signature for function in uses.check_functions(db)]
     if len(MOVING_LITERAL.findall(text)) > len(MOVING_LITERAL.findall(row.resolved)):
@@ -130,13 +131,14 @@ def resolve_filter(db: Database, definition: Definition, text: str) -> Filter:
     numbers = uses.columns[row.relation]
     if WHOLE_ROW in numbers:
         raise Unfollowable(
-            "--where uses the whole row, which gains and loses columns. Name the columns instead."
+            f"{option} uses the whole row, which gains and loses columns. Name the columns instead."
         )
     columns = [
         each.name for each in db.run("capture/catalog.columns", row.relation) if each.number in numbers
     ]
     db.run("postgres/database.forget_try")
-    return Filter(text, row.resolved, columns, functions)
+    resolved = row.resolved if option == "--where" else row.resolved[1:].removesuffix(" IS NULL)")
+    return Expression(text, resolved, columns, functions)
 
 
 def _split(text: str, separator: str) -> list[str]:

@@ -14,9 +14,9 @@ from typing import Any
 from psycopg import sql
 from psycopg.types.string import TextLoader
 
+from incdb.capture.contents import lines
 from incdb.capture.definition import Definition, Name, unquote
 from incdb.capture.key import Key
-from incdb.capture.reading import lines
 from incdb.postgres.database import Database, compose
 
 FIRST_MARK = 7_000_001

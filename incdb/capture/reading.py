@@ -4,27 +4,11 @@ from dataclasses import dataclass
 
 from psycopg import sql
 
+from incdb.capture import contents
 from incdb.capture.catalog.fingerprint import Fingerprint
 from incdb.capture.definition import Definition
 from incdb.capture.key import Key
 from incdb.postgres.database import commas, compose
-
-
-def cutoff(definition: Definition, moment: sql.Composable) -> sql.Composed:
-    """Rows up to this time are out of the window at `moment`. NULL if there is no window."""
-    return sql.SQL("({}::timestamptz - {}::interval)").format(moment, definition.window)
-
-
-def lines(definition: Definition, as_typed: bool, *conditions: sql.Composable) -> sql.Composed:
-    """The source's rows that pass `--where` and the conditions, under the name `line`."""
-    if where := definition.where:
-        conditions += (sql.SQL("({}\n)").format(sql.SQL(where.text if as_typed else where.resolved)),)
-    return compose(
-        "capture/reading.lines",
-        columns=commas([sql.Identifier(name) for name in definition.columns]),
-        source=definition.source.sql,
-        conditions=sql.SQL(" AND ").join(conditions or [sql.SQL("true")]),
-    )
 
 
 @dataclass(frozen=True)
@@ -81,19 +65,24 @@ class Reader:
             "capture/reading.logged_and_aged_keys",
             logged=self.logged_keys(),
             key=commas(self.key.stored("aged")),
-            cutoff=cutoff(self.definition, moment),
+            cutoff=contents.cutoff(self.definition, moment),
         )
 
-    def _compose(self, shape: str, keyed_by: str, **parts: sql.Composable) -> sql.Composed:
+    def _compose(
+        self, shape: str, keyed_by: str, fresh: sql.Composable, **parts: sql.Composable
+    ) -> sql.Composed:
         key, values = self.key, self.key.numbered(keyed_by)
         digest, key_parts = key.digest(values, self.fingerprint.hashable), key.parts(values)
-        items: sql.Composable = sql.SQL("fresh.items")
-        if self.definition.max_basket_size:
-            items = compose("capture/reading.items_if_few", limit=self.definition.max_basket_size)
+        details, stored = (
+            commas(sql.Identifier(table, name) for name in ("oldest", *contents.details(self.definition)))
+            for table in ("fresh", "stored")
+        )
+        fields = {"digest": digest, "key_parts": key_parts, "details": details}
         return compose(
             shape,
-            values=compose("capture/reading.values", items=items, digest=digest, key_parts=key_parts),
-            stale=compose("capture/reading.stale", digest=digest, key_parts=key_parts),
+            fresh=contents.summed_up(self.definition, fresh),
+            values=compose("capture/reading.values", **fields),
+            stale=compose("capture/reading.stale", **fields, stored_details=stored),
             is_stored=compose(
                 "capture/reading.is_stored", digest=digest, equal=key.equal(key.stored("stored"), values)
             ),
@@ -113,26 +102,10 @@ class Reader:
         )
 
     def _summary(self, known_key: list[sql.Composable]) -> sql.Composed:
-        definition, key = self.definition, self.key
+        key = self.key
         one_spelling = all(column.one_spelling for column in key.columns)
-        oldest = "min(line.{}::timestamptz)" if definition.time else "NULL::timestamptz"
-        item = "capture/reading.item" if self.fingerprint.short_items else "capture/reading.abridged_item"
-        return compose(
-            "capture/reading.summary",
-            item=compose(item, item=sql.Identifier(definition.item)),
-            basket=key.group_text(known_key if one_spelling else key.in_source()),
-            oldest=sql.SQL(oldest).format(sql.Identifier(definition.time or "")),
-        )
+        basket = key.group_text(known_key if one_spelling else key.in_source())
+        return sql.SQL("{} AS basket, {}").format(basket, contents.summary(self.definition, self.fingerprint))
 
     def _lines(self, moment: sql.Composable) -> sql.Composed:
-        definition = self.definition
-        # IS NOT NULL would look inside a composite value.
-        conditions = [
-            sql.SQL("{} IS DISTINCT FROM NULL").format(sql.Identifier(name))
-            for name in (*definition.basket, definition.item)
-        ]
-        if definition.time:
-            conditions.append(
-                sql.SQL("{} > {}").format(sql.Identifier(definition.time), cutoff(definition, moment))
-            )
-        return lines(definition, self.fingerprint.filter_as_typed, *conditions)
+        return contents.counted_lines(self.definition, self.fingerprint, moment)

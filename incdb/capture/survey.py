@@ -94,7 +94,7 @@ def _check_time(source: Relation, definition: Definition) -> None:
 def _plan(db: Database, definition: Definition, key: Key) -> tuple[list[Scan], bool]:
     """The scans for one basket, and whether they need `--where` as it was typed."""
     complaints = []
-    for as_typed in (False, True) if definition.where else (False,):
+    for as_typed in (False, True) if definition.expressions else (False,):
         db.run("postgres/database.begin_try")
         try:
             return scans_for_one_basket(db, definition, key, as_typed), as_typed

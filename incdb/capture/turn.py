@@ -10,9 +10,10 @@ from psycopg import DataError, sql
 
 from incdb.capture import locks
 from incdb.capture.catalog.fingerprint import Fingerprint
+from incdb.capture.contents import cutoff, details
 from incdb.capture.definition import Definition
 from incdb.capture.key import Key
-from incdb.capture.reading import Reader, cutoff
+from incdb.capture.reading import Reader
 from incdb.errors import ConnectionLost, Error
 from incdb.postgres.database import Database, compose
 
@@ -33,21 +34,35 @@ class Changes:
     """Why the whole source is compared, if it is."""
     idle: bool
     _db: Database
-    _fingerprint: Fingerprint
+    _reader: Reader
     _copy: str
+
+    @property
+    def details(self) -> list[str]:
+        """The columns of the table `basket` that the rows end in."""
+        return ["digest", "basket", "key_parts", "oldest", *details(self._reader.definition)]
+
+    @property
+    def valued(self) -> bool:
+        return self._reader.definition.value is not None
+
+    @property
+    def levels(self) -> list[str]:
+        """The names of the levels of categories."""
+        return []
 
     def baskets(self) -> Iterator[bytearray]:
         """Binary COPY output, in chunks that end between rows, with one row for each changed basket.
 
         The fields are `tid` (NULL if the basket is new), `stale` (its row in `basket` is out of date,
-        whatever its items), `items` (NULL if it is gone, empty if it is too large), `digest`, `basket`,
-        `key_parts` and `oldest`. With a `reason` every basket of the source is listed; any other is gone.
+        whatever its contents), `items` (NULL if it is gone), `amounts` and the `details`. With a `reason`
+        every basket of the source is listed; any other is gone.
 
         Write nothing until this is exhausted: that lets go of the source by rolling back to a savepoint.
         """
         yield from self._db.copy_out(self._copy)
-        if self._fingerprint.partitions:
-            for row in self._db.run("capture/log.unknown_partitions", self._fingerprint.relations):
+        if self._reader.fingerprint.partitions:
+            for row in self._db.run("capture/log.unknown_partitions", self._reader.fingerprint.relations):
                 raise locks.Blocked(
                     f"{row.name} became a partition just as the source was read. Run `incdb refresh` again."
                 )
@@ -106,7 +121,7 @@ class Capture:
         changed, fingerprint = poll.logged + poll.aged, source.reader.fingerprint
         if not (reason or changed):
             locks.release_source(self.db)
-            return Changes(poll.moment, None, True, self.db, fingerprint, "")
+            return Changes(poll.moment, None, True, self.db, source.reader, "")
 
         if reason:
             way = "whole" if poll.has_baskets else "first"
@@ -114,7 +129,7 @@ class Capture:
             way = "probed" if self._worth_probing(fingerprint, changed) else "scanned"
         if way != "probed":
             self.db.run("capture/log.plan_freely" if way == "first" else "capture/log.plan_one_pass")
-        return Changes(poll.moment, reason, False, self.db, fingerprint, source.copy(way))
+        return Changes(poll.moment, reason, False, self.db, source.reader, source.copy(way))
 
     def _keys_fit(self, reader: Reader) -> bool:
         if not reader.fingerprint.recast:

@@ -8,6 +8,14 @@ import numpy as np
 from incdb.mining.compiled import Array
 from incdb.mining.ragged import Ragged
 
+BANDS = 6
+"""Itemsets are budgeted in bands by their length: 2, 3, 4, 5, 6, and all that are longer."""
+
+
+def band(lengths: Array) -> Array:
+    """A single item goes with the pairs."""
+    return np.subtract(lengths.clip(2, BANDS + 1), 2)
+
 
 class Size(NamedTuple):
     """An amount of itemsets, with their TIDs and items as cells."""
@@ -35,6 +43,7 @@ class Batch(NamedTuple):
     before: Array
     after: Array
     extensions: Array
+    amounts: Array
     whole: Array
     items: Ragged
     tids: Ragged
@@ -43,15 +52,8 @@ class Batch(NamedTuple):
     def joined(cls, parts: Sequence["Batch"]) -> "Batch":
         if len(parts) == 1:
             return parts[0]
-        before, after, extensions, whole, items, tids = zip(*parts, strict=True)
-        return cls(
-            np.concatenate(before),
-            np.concatenate(after),
-            np.concatenate(extensions),
-            np.concatenate(whole),
-            Ragged.joined(items),
-            Ragged.joined(tids),
-        )
+        *columns, items, tids = zip(*parts, strict=True)
+        return cls._make([*map(np.concatenate, columns), Ragged.joined(items), Ragged.joined(tids)])
 
     def take(self, rows: Array) -> "Batch":
         return Batch._make(column.take(rows) for column in self)
@@ -61,16 +63,11 @@ class Batch(NamedTuple):
         """In memory."""
         return Size(len(self.after), len(self.items.values) + len(self.tids.values))
 
-    def highest_too_long(self, room: Size) -> int:
-        """The highest count of an itemset whose subsets alone would overfill a full store, or 0."""
-        lengths = self.items.lengths
-        subsets = 2.0**lengths - lengths - 1
-        return int(self.after[(subsets > room.itemsets) | (subsets * self.after > room.cells)].max(initial=0))
-
     @property
-    def growth(self) -> Size:
-        """Of the store, single items aside."""
+    def growth(self) -> Array:
+        """The itemsets, and the cells, that each band of the store gains. Single items are in no band."""
         lengths = self.items.lengths
         before, after = self.before * (lengths > 1), self.after * (lengths > 1)
         entered = np.sign(after) - np.sign(before)
-        return Size(int(entered.sum()), int((after - before + entered * lengths).sum()))
+        gains = entered, after - before + entered * lengths
+        return np.array([np.bincount(band(lengths), gain, BANDS) for gain in gains], np.int64)

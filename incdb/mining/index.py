@@ -5,11 +5,12 @@ OLD and appends a NEW one, so the data before and after it can be searched at on
 makes them DEAD and KEPT.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from incdb.mining.compiled import Array, kernel
+from incdb.mining.contents import Contents
 from incdb.mining.ragged import Ragged, copy_spans, roomy
 
 DEAD, OLD, KEPT, NEW = range(4)
@@ -23,7 +24,9 @@ class Rows(NamedTuple):
     states: Array
     item_starts: Array
     items: Array
-    """Row `r` holds `items[item_starts[r]:item_starts[r + 1]]`, distinct and in any order."""
+    """Row `r` holds `items[item_starts[r]:item_starts[r + 1]]`, in ascending order."""
+    amounts: Array
+    """One for each of `items`, or none at all."""
     list_starts: Array
     list_lengths: Array
     lists: Array
@@ -35,7 +38,10 @@ class Rows(NamedTuple):
 
 
 class Index:
-    def __init__(self) -> None:
+    def __init__(self, valued: bool = False) -> None:
+        self.valued = valued
+        self.turnover = 0.0
+        """About the sum of all amounts, without their signs. No itemset's value is further from 0."""
         self.count = self.lines = 0
         """The current baskets, and the items in all of them."""
         self._size = self._listed = self._settled = 1
@@ -43,36 +49,45 @@ class Index:
         self._row_of = np.zeros(1, np.uint32)
         self._tids = np.zeros(1, np.uint32)
         self._states = np.zeros(1, np.uint8)
-        self._baskets = Ragged(np.zeros(2, np.int64), np.zeros(0, np.uint32))
+        self._starts, self._items = np.zeros(2, np.int64), np.zeros(0, np.uint32)
+        self._amounts = np.zeros(0, np.int64)
         self._list_starts, self._list_lengths, self._list_room = np.zeros((3, 0), np.int64)
         self._lists = np.zeros(0, np.uint32)
         self._lists_used = 0
         self._bitmap_of = np.zeros(0, np.int64)
         self._bitmaps = np.zeros((0, 0), np.uint64)
 
-    @classmethod
-    def of_flips(cls, flips: Ragged) -> "Index":
-        """The index in which item `i` is in the baskets whose TID comes an odd number of times in row `i`."""
-        index = cls()
-        baskets = Ragged(*_transpose(*flips, int(flips.values.max(initial=0)) + 1))
-        tids = np.flatnonzero(baskets.lengths)
-        index.replace(tids, Ragged(np.append(baskets.starts[tids], baskets.starts[-1]), baskets.values))
-        index.settle()
-        return index
+    @property
+    def _baskets(self) -> Ragged:
+        return Ragged(self._starts, self._items)
 
     def holds(self, tids: Array) -> Array:
         return np.not_equal(self._rows_of(tids), 0)
 
-    def baskets(self, tids: Array) -> Ragged:
-        """The items that these baskets have now."""
-        return self._baskets.take(self._rows_of(tids))
+    def tids(self) -> Array:
+        return np.flatnonzero(self._row_of)
 
-    def differs(self, tids: Array, baskets: Ragged) -> Array:
-        item_limit = max(len(self._list_starts), int(baskets.values.max(initial=0)) + 1)
-        return _differs(*self._baskets, self._rows_of(tids), *baskets, item_limit)
+    def tids_with(self, items: Array) -> Array:
+        """The current baskets that hold any of these items."""
+        self._list_new_rows()
+        items = items[items < len(self._list_starts)]
+        rows = Ragged.of_spans(self._lists, self._list_starts[items], self._list_lengths[items]).values
+        return np.unique(self._tids[rows[self._states[rows] >= KEPT]]).astype(np.int64)
 
-    def replace(self, tids: Array, baskets: Ragged) -> None:
-        """Give these baskets these items; none deletes a basket. A TID may come once until `settle`."""
+    def contents(self, tids: Array) -> Contents:
+        """What these baskets hold now."""
+        return Contents(self._baskets, self._amounts if self.valued else None).take(self._rows_of(tids))
+
+    def differs(self, tids: Array, contents: Contents) -> Array:
+        rows = self._rows_of(tids)
+        differs = _differs(*self._baskets, rows, *contents.items)
+        if contents.amounts is not None:
+            differs |= _differs(self._starts, self._amounts, rows, contents.items.starts, contents.amounts)
+        return differs
+
+    def replace(self, tids: Array, contents: Contents) -> None:
+        """Give these baskets these contents; no item deletes a basket. A TID may come once until `settle`."""
+        baskets, amounts = contents
         old = self._rows_of(tids)
         old = old[old != 0]
         self._states[old] = OLD
@@ -84,9 +99,13 @@ class Index:
         first, end, used = self._size, self._size + int(filled.sum()), int(starts[self._size])
         self.count += end - first - len(old)
         self.lines += len(baskets.values) - int((starts[old + 1] - starts[old]).sum())
-        self._baskets = starts, items = Ragged(
-            roomy(starts, end + 1), roomy(items, used + len(baskets.values))
-        )
+        self._starts = starts = roomy(starts, end + 1)
+        self._items = items = roomy(items, used + len(baskets.values))
+        if amounts is not None:
+            gone = Ragged(starts, self._amounts).take(old).values
+            self.turnover += float(np.abs(amounts).sum(dtype=float) - np.abs(gone).sum(dtype=float))
+            self._amounts = roomy(self._amounts, used + len(amounts))
+            self._amounts[used : used + len(amounts)] = amounts
         starts[first + 1 : end + 1] = used + baskets.starts[1:][filled]
         items[used : used + len(baskets.values)] = baskets.values
         self._tids, self._states = roomy(self._tids, end), roomy(self._states, end)
@@ -129,7 +148,7 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        return 8 * (self.lines + self.dead_lines) + 17 * self._size + self._bitmaps.nbytes
+        return (8 + 8 * self.valued) * (self.lines + self.dead_lines) + 17 * self._size + self._bitmaps.nbytes
 
     def rows(self) -> Rows:
         self._list_new_rows()
@@ -139,6 +158,7 @@ class Index:
             self._states[:size],
             starts[: size + 1],
             items[: starts[size]],
+            self._amounts[: starts[size]],
             self._list_starts,
             self._list_lengths,
             self._lists[: self._lists_used],
@@ -146,6 +166,17 @@ class Index:
             self._bitmaps,
             len(self._row_of),
         )
+
+    def parts(self) -> dict[str, Any]:
+        """A settled index as numbers and arrays, from which `of_parts` makes it again."""
+        self._list_new_rows()
+        return {name: part for name, part in vars(self).items() if name != "_old"}
+
+    @classmethod
+    def of_parts(cls, parts: dict[str, Any]) -> "Index":
+        index = cls()
+        vars(index).update(parts)
+        return index
 
     def _rows_of(self, tids: Array) -> Array:
         self._row_of = roomy(self._row_of, int(tids.max(initial=0)) + 1)
@@ -207,40 +238,13 @@ def _map(starts: Array, items: Array, first: int, end: int, bitmap_of: Array, bi
 
 
 @kernel
-def _differs(
-    old_starts: Array, old_items: Array, old_rows: Array, starts: Array, items: Array, item_limit: int
-) -> Array:
-    """Whether each row of distinct items is another set than its old row."""
+def _differs(old_starts: Array, old_values: Array, old_rows: Array, starts: Array, values: Array) -> Array:
+    """Whether each row has other values than its old row."""
     differs = np.ones(len(old_rows), np.bool_)
-    last_in = np.zeros(item_limit, np.uint32)
     for row, old in enumerate(old_rows):
-        if starts[row + 1] - starts[row] == old_starts[old + 1] - old_starts[old]:
-            for at in range(old_starts[old], old_starts[old + 1]):
-                last_in[old_items[at]] = row + 1
+        length = starts[row + 1] - starts[row]
+        if length == old_starts[old + 1] - old_starts[old]:
             differs[row] = False
-            for at in range(starts[row], starts[row + 1]):
-                differs[row] |= last_in[items[at]] != row + 1
+            for step in range(length):
+                differs[row] |= values[starts[row] + step] != old_values[old_starts[old] + step]
     return differs
-
-
-@kernel
-def _transpose(starts: Array, values: Array, value_limit: int) -> tuple[Array, Array]:
-    """For each value, the rows that hold it an odd number of times."""
-    odd = np.zeros(value_limit, np.uint8)
-    ends = np.zeros(value_limit + 2, np.int64)
-    rows = np.empty(len(values), np.uint32)
-    for filling in (False, True):
-        for row in range(len(starts) - 1):
-            for at in range(starts[row], starts[row + 1]):
-                odd[values[at]] ^= 1
-            for at in range(starts[row], starts[row + 1]):
-                value = values[at]
-                if odd[value]:
-                    odd[value] = 0
-                    if filling:
-                        rows[ends[value + 1]] = row
-                    ends[value + 2 - filling] += 1
-        if not filling:
-            for value in range(value_limit):
-                ends[value + 2] += ends[value + 1]
-    return ends[:-1], rows[: ends[-1]]

@@ -2,11 +2,13 @@
 
 import random
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 
 import numpy as np
 
-from incdb.mining.batch import NOTHING, UNLIMITED, Batch, Size
+from incdb.mining.batch import BANDS, NOTHING, UNLIMITED, Batch, Size, band
+from incdb.mining.budget import LONGEST_FREQUENT, Budget
 from incdb.mining.compiled import Array
 from incdb.mining.index import Index, Rows
 from incdb.mining.ragged import Ragged, portions
@@ -15,22 +17,24 @@ from incdb.threads import THREADS, in_order
 
 MAX_TASKS = 256
 LINES_PER_TASK = 128
-LONGEST_FREQUENT = 32
-"""A longer frequent set has over 2 ** 32 subsets that are no longer, so no search that fits can meet one."""
+LADDER = np.unique(np.ceil(1.03 ** np.arange(728)).astype(np.int64))
+"""The floors that a census chooses from, 3% apart. The last is above every count."""
 
-
-Task = tuple[Goal, Array, Size, Size]
+Task = tuple[Goal, Array, Size, Budget]
 Result = tuple[list[Batch], bool]
+
+
+NO_BUDGET = Budget(UNLIMITED)
 
 
 class Overflow(Exception):
     """The search found more than it had room for."""
 
 
-def run_task(data: Rows, goal: Goal, roots: Array, room: Size, ceiling: Size) -> Result:
+def run_task(data: Rows, goal: Goal, roots: Array, room: Size, budget: Budget) -> Result:
     """Search under these roots, and say whether that was finished.
 
-    It stops on finding more than `room`, or an itemset that shows the store to be larger than `ceiling`.
+    It stops on finding more than `room`, or an itemset that shows the store to be over its `budget`.
     A search that fills its buffers starts that root again, with larger ones.
     """
     batches: list[Batch] = []
@@ -40,7 +44,7 @@ def run_task(data: Rows, goal: Goal, roots: Array, room: Size, ceiling: Size) ->
         done, size, reached = search(data, goal, roots, found)
         roots, partly = roots[done:], _batch(found, reached)
         full = buffers.itemsets > room.itemsets and (goal.sizes_only or buffers.cells > room.cells)
-        if len(roots) and (full or (not goal.closed and partly.highest_too_long(ceiling))):
+        if len(roots) and (full or (not goal.closed and budget.too_low(partly).any())):
             return [*batches, partly], False
         batches.append(_batch(found, size))
         if not len(roots):
@@ -54,6 +58,7 @@ def _buffers(itemsets: int, cells: int) -> Found:
         before=np.empty(itemsets, np.int32),
         after=np.empty(itemsets, np.int32),
         extensions=np.empty(itemsets, np.int32),
+        amounts=np.empty(itemsets, np.int64),
         whole=np.empty(itemsets, np.bool_),
         item_starts=np.empty(itemsets + 1, np.int64),
         items=np.empty(cells, np.uint32),
@@ -67,6 +72,7 @@ def _batch(found: Found, size: int) -> Batch:
         found.before[:size],
         found.after[:size],
         found.extensions[:size],
+        found.amounts[:size],
         found.whole[:size],
         items=Ragged(found.item_starts[: size + 1], found.items[: found.item_starts[size]]),
         tids=Ragged(found.tid_starts[: size + 1], found.tids[: found.tid_starts[size]]),
@@ -86,68 +92,67 @@ class Miner:
     def _data(self) -> Rows:
         return self.index.rows()
 
-    def stop(self) -> None:
-        """From another thread: end a survey whose result is no longer wanted."""
-        self._stopped = True
+    @contextmanager
+    def stopped_on_failure(self) -> Iterator[None]:
+        """If the work inside fails, end the search that another thread is running."""
+        try:
+            yield
+        except BaseException:
+            self._stopped = True
+            raise
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Result]:
         return in_order(partial(run_task, self._data, *task) for task in tasks)
 
     def search(
-        self, floor: int, afresh: bool, room: Size = UNLIMITED, ceiling: Size = UNLIMITED
+        self, floors: Array, afresh: bool, room: Size = UNLIMITED, budget: Budget = NO_BUDGET
     ) -> Iterator[Batch]:
-        """What must change in a store at this floor; `afresh`, in an empty one."""
-        goal = Goal(floor, self._max_length, self.closed, afresh, False, random.random())
+        """What must change in a store on these floors; `afresh`, in an empty one."""
+        goal = Goal(floors, self._max_length, self.closed, afresh, False, random.random())
         lines = self._data.list_lengths if afresh else self.index.changed_lines()
         share = room.times(1 / max(THREADS, 4))
         tasks = [
-            (goal, roots, share, ceiling) for roots in self._deal(np.flatnonzero(lines), int(lines.sum()))
+            (goal, roots, share, budget) for roots in self._deal(np.flatnonzero(lines), int(lines.sum()))
         ]
         held = NOTHING
         for batches, finished in self.run(tasks):
             for batch in batches:
                 held = held.plus(batch.size)
-                if not (finished and held.within(room)):
+                if self._stopped or not (finished and held.within(room)):
                     raise Overflow
                 if len(batch.after):
                     yield batch
 
-    def survey(self, lowest: int, budget: Size, preferred: int | None = None) -> int:
-        """The lowest floor from `lowest` up at which the current baskets' itemsets fit, to within 3%.
+    def census(self, lowest: Array, budget: Budget) -> Array:
+        """The lowest floors, from `lowest` up, on which the current baskets' itemsets fit, to within 3%.
 
-        One search counts the itemsets on a ladder of floors, and climbs it whenever those found so far
-        do not fit. The commonest roots come first: they have the fewest itemsets, with the highest counts.
-        `preferred` is on the ladder, so that no higher floor is returned if that one fits.
+        One search counts the itemsets of each band on a ladder of floors. A band climbs whenever those found
+        so far do not fit, and takes the longer bands along. The commonest roots come first: they have the
+        fewest itemsets, with the highest counts.
         """
-        floors = np.ceil(lowest * 1.03 ** np.arange(800)).clip(max=2**31).astype(np.int64)
-        ladder = np.union1d(floors, [preferred or lowest])
-        sizes = np.zeros((2, len(ladder)))
-        rung = 0
+        ladder = np.union1d(LADDER, [*lowest, budget.ample_from])
+        floors, sizes = lowest, np.zeros((2, BANDS, len(ladder)))
 
         def task(roots: Array) -> Task:
-            goal = Goal(int(ladder[rung]), self._max_length, self.closed, True, True)
-            return goal, roots[self._data.list_lengths[roots] >= goal.floor], budget, budget
+            goal = Goal(floors, self._max_length, self.closed, True, True)
+            return goal, roots[self._data.list_lengths[roots] >= floors[0]], budget.total(floors), budget
 
-        shares = self._deal(np.flatnonzero(self._data.list_lengths >= lowest), self.index.lines)
-        for roots, result in zip(shares, self.run(map(task, shares)), strict=True):
+        shares = self._deal(np.flatnonzero(self._data.list_lengths >= lowest[0]), self.index.lines)
+        for roots, (batches, finished) in zip(shares, self.run(map(task, shares)), strict=True):
             while True:
                 if self._stopped:
                     raise Overflow
-                batches, finished = result
-                known = sizes.copy()
-                for batch in batches:
-                    rungs = np.searchsorted(ladder, batch.after, "right") - 1
-                    too_low = 0 if self.closed else batch.highest_too_long(budget)
-                    rung = max(rung, int(np.searchsorted(ladder, too_low, "right")))
-                    known[0] += np.bincount(rungs, minlength=len(ladder))
-                    known[1] += np.bincount(rungs, batch.after + batch.items.lengths, len(ladder))
-                itemsets, cells = known[:, ::-1].cumsum(axis=1)[:, ::-1]
-                rung = max(rung, int(np.argmax((itemsets <= budget.itemsets) & (cells <= budget.cells))))
+                known = sizes + sum(_by_rung(batch, ladder) for batch in batches)
+                if not (self.closed or finished):
+                    floors = np.maximum(floors, budget.too_low(batches[-1]) + 1)
+                itemsets, cells = known[..., ::-1].cumsum(axis=2)[..., ::-1]
+                allowed = budget.fits(itemsets, cells, ladder) & (ladder >= floors[:, None])
+                floors = np.maximum.accumulate(ladder[allowed.argmax(axis=1)])
                 if finished:
                     break
-                [result] = self.run([task(roots)])
+                [(batches, finished)] = self.run([task(roots)])
             sizes = known
-        return int(ladder[rung])
+        return floors
 
     def _deal(self, roots: Array, lines: int) -> list[Array]:
         """Cut the roots, commonest first, into tasks of about equal length."""
@@ -155,3 +160,11 @@ class Miner:
         weights = self._data.list_lengths[roots]
         tasks = min(lines // LINES_PER_TASK + 1, MAX_TASKS)
         return [roots[part] for part in portions(weights, int(weights.sum()) // tasks + 1)]
+
+
+def _by_rung(batch: Batch, ladder: Array) -> Array:
+    """The itemsets, and their cells, by band and by the highest floor that they reach."""
+    lengths = batch.items.lengths
+    places = band(lengths) * len(ladder) + np.searchsorted(ladder, batch.after, "right") - 1
+    sizes = [np.bincount(places, each, BANDS * len(ladder)) for each in (None, batch.after + lengths)]
+    return np.reshape(sizes, (2, BANDS, len(ladder)))

@@ -44,6 +44,16 @@ class Ragged(NamedTuple):
     def lengths(self) -> Array:
         return self.starts[1:] - self.starts[:-1]
 
+    @property
+    def firsts(self) -> Array:
+        """The first value of each row. No row may be empty."""
+        return self.values.take(self.starts[:-1])
+
+    @property
+    def rows(self) -> Array:
+        """The row of each value."""
+        return np.repeat(np.arange(self.size), self.lengths)
+
     def take(self, rows: Array) -> "Ragged":
         begins = self.starts[rows]
         return Ragged.of_spans(self.values, begins, self.starts[rows + 1] - begins)

@@ -36,7 +36,8 @@ Counts = tuple[int, int, int]
 
 
 class Goal(NamedTuple):
-    floor: int
+    floors: Array
+    """For each band of lengths. They never fall as the length grows, and are all equal for a closed store."""
     max_length: int
     closed: bool
     afresh: bool
@@ -44,7 +45,7 @@ class Goal(NamedTuple):
     sizes_only: bool
     """Give only the counts and lengths of the itemsets, and leave the single items out."""
     luck: float = 0.0
-    """A random fraction, from which each itemset's lot is drawn. A task that is run again draws the same."""
+    """A random fraction, from which each item's lot is drawn. A task that is run again draws the same."""
 
 
 class Found(NamedTuple):
@@ -55,6 +56,8 @@ class Found(NamedTuple):
     """The stored count on either side of the change, or 0 where the set is not stored."""
     extensions: Array
     """In a closed store, the highest count of a proper superset, if that reaches the floor."""
+    amounts: Array
+    """What the value of the set's stored row gains. A new row starts from 0."""
     whole: Array
     """Whether `tids` has the whole new TID array, or only the TIDs that came or went."""
     item_starts: Array
@@ -94,7 +97,7 @@ class Choices(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Working memory. The tally, the columns and the marks are all zero between uses."""
+    """Working memory. The tally, the columns and all marks are all zero between uses."""
 
     tally: Array
     """`tally[item, p]` rows in part `p` of a cover hold the item."""
@@ -103,6 +106,7 @@ class Scratch(NamedTuple):
     rows: Array
     column_of: Array
     """An item's column, counted back from the spare one."""
+    item_marks: Array
     row_marks: Array
     tid_marks: Array
 
@@ -119,6 +123,7 @@ def search(data: Rows, goal: Goal, roots: Array, found: Found) -> tuple[int, int
         np.zeros(items + 1, np.uint32),
         np.empty(len(data.states), np.uint32),
         np.zeros(items, np.uint32),
+        np.zeros(items, np.uint8),
         np.zeros(len(data.states) // 64 + 1, np.uint64),
         np.zeros(data.tid_limit, np.uint8),
     )
@@ -144,7 +149,7 @@ def _search_root(
         if reached < 0:
             return False, size
         size = reached
-    if goal.max_length == 1 or not _viable(_parts(top.counts, ZERO), goal.floor):
+    if goal.max_length == 1 or not _viable(_parts(top.counts, ZERO), goal.floors[0]):
         return True, size
 
     path, choices = _prepare(data, goal, root, top, scratch)
@@ -177,6 +182,7 @@ def _sift(data: Rows, goal: Goal, path: Path, choices: Choices, depth: int, scra
     end = choices.ends[depth] if choices.lengths[depth] < goal.max_length else first
     by_rows = 2 * choices.row_length * sum(counts) < path.bounds[depth, 3] * (end - first)
     seen = _tally(data, path, depth, KEPT_PART, scratch) if by_rows else ZERO
+    floor = _floor(goal, choices.lengths[depth] + 1)
     taken = passed = 0
     duplicate = False
     for option in range(first, end):
@@ -191,7 +197,7 @@ def _sift(data: Rows, goal: Goal, path: Path, choices: Choices, depth: int, scra
                 break
             choices.itemset[choices.lengths[depth]] = item
             choices.lengths[depth] += 1
-        elif _viable(shared, goal.floor):
+        elif _viable(shared, floor):
             choices.options[depth + 1, taken] = column
             taken += 1
             passed += option < cursor
@@ -218,6 +224,11 @@ def _advance(path: Path, choices: Choices, depth: int) -> int:
 @inlined
 def _parts(counts: Array, at: int) -> tuple[Any, Any, Any]:
     return np.int64(counts[at, OLD_PART]), np.int64(counts[at, KEPT_PART]), np.int64(counts[at, NEW_PART])
+
+
+@inlined
+def _floor(goal: Goal, length: int) -> int:
+    return goal.floors[min(max(length - 2, 0), len(goal.floors) - 1)]  # type: ignore[no-any-return]
 
 
 @inlined
@@ -303,7 +314,7 @@ def _candidates(data: Rows, goal: Goal, root: int, top: Path, scratch: Scratch) 
         old, kept, new = _parts(scratch.tally, item)
         lines += old + new
         commoner = (data.list_lengths[item], np.int64(item)) > (data.list_lengths[root], root)
-        if commoner and _viable((old, kept if with_history else history, new), goal.floor):
+        if commoner and _viable((old, kept if with_history else history, new), goal.floors[0]):
             ranked[taken] = data.list_lengths[item] << 32 | item
             taken += 1
     _clear(scratch, seen)
@@ -470,7 +481,7 @@ def _extensions(
     Any item may be that one: after a delete, a set can lose its closedness to an item in no changed row.
     """
     old, kept, new = _parts(path.counts, depth)
-    if not (goal.closed and _viable((old, kept, new), goal.floor)):
+    if not (goal.closed and _viable((old, kept, new), goal.floors[0])):
         return (ZERO, ZERO), False
     seen = _tally(data, path, depth, KEPT_PART, scratch)
     before = after = everywhere = ZERO
@@ -505,33 +516,41 @@ def _report(
 ) -> int:
     """Add the itemset to `found` if its stored row must change. Returns the new size, or -1 if it is full."""
     old, kept, new = _parts(path.counts, depth)
-    before, after = old + kept, kept + new
+    before, after, floor = old + kept, kept + new, _floor(goal, len(itemset))
     if len(itemset) > 1:
-        before *= before >= goal.floor and before > extensions[0]
-        after *= after >= goal.floor and after > extensions[1]
+        before *= before >= floor and before > extensions[0]
+        after *= after >= floor and after > extensions[1]
     if before == after == 0:
         return size
     first_item, first_tid = found.item_starts[size], found.tid_starts[size]
     if size == len(found.after) or (first_item + len(itemset) > len(found.items) and not goal.sizes_only):
         return -1
 
-    end, whole = first_tid, before == 0
+    end, whole, amount = first_tid, before == 0, ZERO
     if after and not goal.sizes_only:
+        if len(data.amounts):
+            amount = _amount(data, path, depth, NEW_PART, itemset, scratch)
+            if before:
+                amount -= _amount(data, path, depth, OLD_PART, itemset, scratch)
+            else:
+                amount += _amount(data, path, depth, KEPT_PART, itemset, scratch)
         if before:
             if first_tid + old + new > len(found.tids):
                 return -1
             end = _list_tids(data, path, depth, OLD_PART, found.tids, first_tid)
             end = _drop_pairs(found.tids, first_tid, end, scratch.tid_marks)
-            if end == first_tid and (extensions[0] == extensions[1] or max(extensions) < goal.floor):
+            same_extensions = extensions[0] == extensions[1] or max(extensions) < floor
+            if end == first_tid and amount == 0 and same_extensions:
                 return size
-            whole = _due_for_rewrite(goal, itemset[-1], after, end - first_tid)
+            whole = len(itemset) == 1 and _due_for_rewrite(goal, itemset[0], after, end - first_tid)
         if whole:
             if first_tid + after > len(found.tids):
                 return -1
             end = _list_tids(data, path, depth, KEPT_PART, found.tids, first_tid)
 
     found.before[size], found.after[size], found.whole[size] = before, after, whole
-    found.extensions[size] = extensions[1] if extensions[1] >= goal.floor else 0
+    found.amounts[size] = amount
+    found.extensions[size] = extensions[1] if extensions[1] >= floor else 0
     for at in range(0 if goal.sizes_only else len(itemset)):
         found.items[first_item + at] = itemset[at]
     found.item_starts[size + 1], found.tid_starts[size + 1] = first_item + len(itemset), end
@@ -539,8 +558,22 @@ def _report(
 
 
 @inlined
+def _amount(data: Rows, path: Path, depth: int, part: int, itemset: Array, scratch: Scratch) -> int:
+    """The amounts of the itemset's items, summed over one part of its cover."""
+    end, total = _list_rows(path, depth, part, scratch.rows, ZERO), ZERO
+    for item in itemset:
+        scratch.item_marks[item] = 1
+    for at in range(end):
+        for line in range(*_lines(data, scratch.rows, at, end)):
+            total += data.amounts[line] * scratch.item_marks[data.items[line]]
+    for item in itemset:
+        scratch.item_marks[item] = 0
+    return total
+
+
+@inlined
 def _due_for_rewrite(goal: Goal, item: int, count: int, flips: int) -> bool:
-    """Whether to send the whole TID array in place of these flips.
+    """Whether to send an item's whole TID array in place of these flips.
 
     A store appends flips at a cost that grows with their number, and rewrites an array at a cost that
     grows with its count. A rewrite every few sqrt(count) flips keeps the sum least. Drawing lots needs no

@@ -1,30 +1,53 @@
-"""Chooses the floor, and finds what the store must change to stand on it."""
+"""Chooses a level's floors, and finds what its store must change to stand on them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from enum import Enum, auto
 from math import ceil
 from typing import NamedTuple
 
-from incdb.errors import LimitError
-from incdb.mining.batch import NOTHING, Batch, Size
-from incdb.mining.miner import Miner, Overflow
-from incdb.store.state import State
+import numpy as np
 
+from incdb.errors import LimitError
+from incdb.mining.batch import BANDS, Batch, Size
+from incdb.mining.budget import Budget
+from incdb.mining.compiled import Array
+from incdb.mining.miner import Miner, Overflow
+from incdb.store.state import Level, State
+
+SHARES = (1 / 2, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 16)
+"""Of the budget, for pairs, for triples and so on. A band that overflows never takes from a shorter one."""
 HEADROOM = 1.5
-"""The automatic floor rises when the store is this many times its budget, not at every refresh."""
+"""An automatic floor rises when its band is this many times its share, not at every refresh."""
+USUAL_SUPPORT = 0.001
+"""From here up, the budget has room for more TIDs, so that a shop does not lose this support by growing."""
 SLACK = 0.1
 """Under --min-support the store goes this much deeper, so that a few deletes do not force a rebuild."""
 HOPE = Size(2_000_000, 100_000_000)
-"""A search that finds more than this is stopped, and a survey decides. Up to here, it may wait in memory."""
+"""A search that finds more than this is stopped, and a census decides. Up to here, it may wait in memory."""
+
+
+class Work(Enum):
+    """What is asked of a level."""
+
+    FOLLOW = auto()
+    """Follow the changed baskets. Floors rise only if they must."""
+    RECONSIDER = auto()
+    """Lower the automatic floors, if that gains much."""
+    CHOOSE = auto()
+    """Choose the floors as for a new model."""
+    REWRITE = auto()
+    """The same, and write every row anew."""
 
 
 class Plan(NamedTuple):
-    floor: int
+    floors: Array
     afresh: bool
+    """The batches are for an empty store."""
     batches: Iterable[Batch]
 
 
 def budget(lines: int) -> Size:
-    """What the automatic floor may store, beside the single items."""
+    """What the automatic floors share out, beside the single items."""
     return Size(min(max(100_000, lines // 4), 2_000_000), max(20_000_000, 5 * lines))
 
 
@@ -33,74 +56,124 @@ def limit(lines: int) -> Size:
     return Size(5_000_000, max(200_000_000, 20 * lines))
 
 
-def pinned(state: State) -> int | None:
+def plan(miner: Miner, state: State, level: Level, work: Work) -> Plan:
+    """Search on the floors in hand if there are any. Failing that, a census finds floors that fit."""
+    asked, lines, standing = _pinned(state, level), miner.index.lines, by_band(level.stored_floors)
+    if work is not Work.FOLLOW:
+        level.automatic = asked is None
+    if asked is not None and not level.automatic:
+        room = Budget(limit(lines), ample_from=asked)
+        lowest = by_band([_stored_floor(state, level, asked)])
+        if hoped := _try(miner, level, lowest, room, work):
+            return hoped
+        floors = miner.census(lowest, room)
+        if floors[0] <= asked:
+            return _on(miner, level, floors, work)
+        if level.level == 0:
+            raise LimitError(_refusal(asked, floors[0], room.room))
+        level.automatic, work = True, Work.CHOOSE  # Categories never hold up the products.
+
+    if work is Work.FOLLOW:
+        room = _automatic_budget(state, level, lines)._replace(standing=tuple(standing), headroom=HEADROOM)
+        hoped = _try(miner, level, standing, room, work)
+        return hoped or _on(miner, level, miner.census(standing, room), work)
+    floors = miner.census(by_band([1]), _automatic_budget(state, level, lines))
+    if work is Work.RECONSIDER and (floors > 0.8 * standing).all():
+        return Plan(standing, False, ())
+    return _on(miner, level, floors, work)
+
+
+def stand_on(state: State, level: Level, floors: Array, work: Work) -> None:
+    """Record the floors of a plan that has been written."""
+    if work is not Work.FOLLOW or (floors != by_band(level.stored_floors)).any():
+        level.churn, level.peak_itemsets, level.peak_cells = 0, level.itemsets, level.cells
+    level.peak_itemsets = list(map(max, level.peak_itemsets, level.itemsets))
+    level.peak_cells = list(map(max, level.peak_cells, level.cells))
+    level.stored_floors = floors[: np.argmax(floors) + 1].tolist()
+    asked = None if level.automatic else _pinned(state, level)
+    level.floors = [asked] if asked else level.stored_floors
+
+
+def may_fall(state: State, level: Level, lines: int) -> bool:
+    """Whether to look for lower floors. That takes a full search, so it is seldom.
+
+    What overfills one band, such as a standing order, fills a good part of the band before it. So when it
+    goes, that band shrinks, and this holds by the same refresh.
+    """
+    floors = by_band(level.stored_floors)
+    if not level.automatic or floors[-1] == 1:
+        return False
+    room, sizes = _automatic_budget(state, level, lines), _sizes(level)
+    lost = np.array([level.peak_itemsets, level.peak_cells]) - sizes
+    if not _fits(room, 10 * lost, floors).all():
+        return True
+    risen = np.diff(floors, prepend=1) > 0
+    return bool(10 * level.churn >= level.baskets and (risen & _fits(room, 2 * sizes, floors)).any())
+
+
+def by_band(floors: list[int]) -> Array:
+    return np.array(floors + floors[-1:] * (BANDS - len(floors)))
+
+
+def _automatic_budget(state: State, level: Level, lines: int) -> Budget:
+    if state.keep == "closed":
+        return Budget(budget(lines))
+    usual = max(1, int((1 - SLACK) * USUAL_SUPPORT * level.baskets))
+    return Budget(budget(lines), SHARES, ample_from=usual, ample_cells=20 * lines)
+
+
+def _try(miner: Miner, level: Level, floors: Array, room: Budget, work: Work) -> Plan | None:
+    """A plan on these floors, unless it turns out too large for memory or for the store."""
+    afresh = work is Work.REWRITE or bool((floors < by_band(level.stored_floors)).any())
+    try:
+        batches = list(miner.search(floors, afresh, Size(*map(min, HOPE, room.total(floors).times(2))), room))
+    except Overflow:
+        return None
+    sizes = sum((batch.growth for batch in batches), _sizes(level) * (not afresh))
+    return Plan(floors, afresh, batches) if _fits(room, sizes, floors).all() else None
+
+
+def _on(miner: Miner, level: Level, floors: Array, work: Work) -> Plan:
+    """A plan on floors that are known to fit. Its search goes on while it is written."""
+    # A census bounds only a search afresh: old and new baskets together can have more closed sets.
+    afresh = (
+        work is Work.REWRITE
+        or bool((floors < by_band(level.stored_floors)).any())
+        or (miner.closed and miner.index.has_old_rows)
+    )
+    return Plan(floors, afresh, miner.search(floors, afresh))
+
+
+def _sizes(level: Level) -> Array:
+    return np.array([level.itemsets, level.cells])
+
+
+def _fits(room: Budget, sizes: Array, floors: Array) -> Array:
+    return room.fits(sizes[0, :, None], sizes[1, :, None], floors[:, None])[:, 0]
+
+
+def _pinned(state: State, level: Level) -> int | None:
     """The floor that the user asked for, if any."""
     if state.pinned_support is None:
         return state.pinned_count
     # The product can round either way, so the views' own comparison decides.
-    count = max(1, ceil(state.pinned_support * state.baskets) - 1)
-    while count < state.baskets and count / state.baskets < state.pinned_support:
+    count = max(1, ceil(state.pinned_support * level.baskets) - 1)
+    while count < level.baskets and count / level.baskets < state.pinned_support:
         count += 1
     return count
 
 
-def may_fall(state: State, lines: int) -> bool:
-    """Whether to look for a lower automatic floor. That takes a full search, so it is seldom."""
-    roomy = _stored(state).times(2).within(budget(lines))
-    return pinned(state) is None and state.stored_count > 1 and roomy and 10 * state.churn >= state.baskets
-
-
-def crowded_out(state: State, floor: int) -> bool:
-    """Whether the automatic floor has just risen past the supports that people ask for."""
-    risen = pinned(state) is None and floor > max(state.stored_count, 10, state.baskets // 20)
-    return risen and state.keep == "all" and state.max_length is None
-
-
-def hopeful_plan(miner: Miner, state: State, *, afresh: bool, choose_anew: bool) -> Plan | None:
-    """A plan at the floor in hand, if there is one. Its batches end in `Overflow` if they do not fit."""
-    asked, lines = pinned(state), miner.index.lines
-    if asked is None and choose_anew:
-        return None
-    floor = _lowest(state, asked)
-    afresh |= floor < state.stored_count
-    ceiling = limit(lines) if asked else budget(lines).times(HEADROOM)
-
-    def batches(total: Size) -> Iterator[Batch]:
-        for batch in miner.search(floor, afresh, Size(*map(min, HOPE, ceiling.times(2))), ceiling):
-            total = total.plus(batch.growth)
-            yield batch
-        if not total.within(ceiling):
-            raise Overflow
-
-    return Plan(floor, afresh, batches(NOTHING if afresh else _stored(state)))
-
-
-def surveyed_plan(miner: Miner, state: State, *, afresh: bool, choose_anew: bool) -> Plan:
-    """A plan at a floor that is known to fit."""
-    asked, lines = pinned(state), miner.index.lines
-    lowest = 1 if asked is None and choose_anew else _lowest(state, asked)
-    floor = miner.survey(lowest, limit(lines) if asked else budget(lines), asked)
-    if asked and floor > asked:
-        room = limit(lines)
-        raise LimitError(
-            f"At floor {asked:,} the model would pass its limit of {room.itemsets:,} itemsets or"
-            f" {room.cells:,} TIDs. Floor {floor:,} fits: use `incdb set --min-count {floor}`, or give that"
-            " option to `attach`. --min-count auto always fits, and --max-length or --keep closed may."
-        )
-    # Only a fresh search is bounded by the survey: old and new rows together can have more closed sets.
-    afresh |= floor < state.stored_count or (miner.closed and miner.index.has_old_rows)
-    return Plan(floor, afresh, miner.search(floor, afresh))
-
-
-def _stored(state: State) -> Size:
-    return Size(state.itemsets - state.items, state.cells)
-
-
-def _lowest(state: State, asked: int | None) -> int:
-    if asked is None:
-        return state.stored_count
+def _stored_floor(state: State, level: Level, asked: int) -> int:
     if state.pinned_support is None:
         return asked
-    if (1 - 2 * SLACK) * asked <= state.stored_count <= asked:
-        return state.stored_count
+    if (1 - 2 * SLACK) * asked <= level.stored_floors[-1] <= asked:
+        return level.stored_floors[-1]
     return ceil((1 - SLACK) * asked)
+
+
+def _refusal(asked: int, fitting: int, room: Size) -> str:
+    return (
+        f"At floor {asked:,} the model would pass its limit of {room.itemsets:,} itemsets or {room.cells:,}"
+        f" TIDs. Floor {fitting:,} fits: use `incdb set --min-count {fitting}`, or give that option to"
+        " `attach`. --min-count auto always fits, and --max-length or --keep closed may."
+    )

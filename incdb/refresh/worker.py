@@ -1,55 +1,40 @@
-"""One refresh, from taking the turn to the commit."""
+"""One refresh, from taking the turn to the commit.
+
+Importing NumPy and Numba takes longer than an idle refresh. So `update`, which needs them, is imported only
+once there is something to do, and on a thread, while the server is reading the source.
+"""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import timedelta
+from importlib import import_module
 from time import perf_counter
 from typing import TYPE_CHECKING, TypeVar
 
-from incdb.capture import Capture
+from incdb.capture import Capture, Changes
 from incdb.errors import Inconsistent
-from incdb.postgres.database import Database, statement
+from incdb.postgres.database import Database
 from incdb.progress import progress
+from incdb.refresh.job import Job, Kind, Refresh
 from incdb.store.state import State
 from incdb.store.storage import Storage
 
 if TYPE_CHECKING:
-    from incdb.refresh.fold import Fold, Memory
-    from incdb.refresh.intake import Intake
+    from incdb.refresh.update import Update
+    from incdb.store.baskets import Arrivals
+    from incdb.store.memory import Memory
+
+__all__ = ["Refresh", "Worker"]
 
 T = TypeVar("T")
 
 HISTORY = 1000
 
 
-@dataclass(frozen=True)
-class Refresh:
-    """What one refresh did. Baskets are counted by their net change."""
-
-    added: int
-    updated: int
-    deleted: int
-    knowledge_date: datetime
-    duration: timedelta
-    reason: str | None
-    """Why the whole source was compared, if it was."""
-    baskets: int
-    itemsets: int
-    """Stored rows. Under --min-support, some lie below the floor."""
-    min_count: int
-
-    def __str__(self) -> str:
-        return (
-            f"{self.added:,} basket{'s' * (self.added != 1)} added, {self.updated:,} updated,"
-            f" {self.deleted:,} deleted in {self.duration.total_seconds():.3f} s."
-            f" Now {self.baskets:,} baskets and {self.itemsets:,} itemsets at floor {self.min_count:,}."
-            + (f" Compared the whole source: {self.reason}." if self.reason else "")
-        )
-
-
 class Worker:
-    """Writes a model. NumPy and Numba are imported only once there is something to mine."""
+    """Writes a model, and keeps its baskets in memory from one refresh to the next."""
 
     def __init__(self, db: Database) -> None:
         self.db = db
@@ -58,66 +43,91 @@ class Worker:
 
     def refresh(self, full: bool = False, dask: str | None = None, quiet: bool = False) -> Refresh:
         """Fold in what has changed. A `quiet` refresh that finds nothing stays out of the history."""
-        return self._mending(lambda reseed: self._refresh(full, dask, quiet, reseed))
+        return self._with_sound_keys(lambda reseed: self._refresh(full or reseed, dask, quiet, reseed))
 
     def set(self, storage: Storage, dask: str | None = None) -> None:
-        self._mending(lambda reseed: self._set(storage, dask, reseed))
+        self._with_sound_keys(lambda reseed: self._set(storage, dask, reseed))
 
     def _refresh(self, full: bool, dask: str | None, quiet: bool, reseed: bool) -> Refresh:
         started = perf_counter()
         with self._capture.turn(full) as changes:
             state = State.read(self.db)
-            net = 0, 0, 0
-            if not changes.idle:
-                if full:
-                    self._memory = None
-                with _intake() as intake:
-                    arrivals = intake.baskets(changes.baskets())
-                    fold = self._fold(state, intake, dask, reseed)
-                    done = fold.refresh(arrivals, complete=changes.reason is not None, afresh=full or reseed)
-                net = done.added, done.updated, done.deleted
+            state.seed += reseed
+            net = (0, 0, 0) if changes.idle else self._take_in(changes, state, full, dask)
             state.knowledge_date = changes.knowledge_date
             state.write(self.db)
             duration = timedelta(seconds=perf_counter() - started)
             entry = *net, changes.knowledge_date, duration, changes.reason
             if not (quiet and changes.idle):
                 self.db.run("store/state.record", *entry, HISTORY)
-        return Refresh(*entry, state.baskets, state.itemsets, state.min_count)
+            return Refresh(*entry, *self._sizes(state))
+
+    def _take_in(self, changes: Changes, state: State, full: bool, dask: str | None) -> tuple[int, int, int]:
+        """Returns the numbers of baskets added, updated and deleted."""
+        if full or state.knowledge_date is None:
+            kind = Kind.REBUILD
+        else:
+            kind = Kind.COMPARISON if changes.reason else Kind.CHANGES
+        job = Job(kind, dask, changes.details, changes.valued, changes.levels)
+        with ThreadPoolExecutor(1) as thread:
+            arrivals = _read_sales(changes, thread)
+            done = self._update(state, job).refresh(arrivals)
+        return done.added, done.updated, done.deleted
 
     def _set(self, storage: Storage, dask: str | None, reseed: bool) -> None:
-        with self.db.turn(), _intake() as intake:
+        with self.db.turn():
             state = State.read(self.db)
             shape = state.keep, state.max_length
             storage.apply(state)
-            afresh = reseed or shape != (state.keep, state.max_length)
-            self._fold(state, intake, dask, reseed).reshape(afresh=afresh)
+            state.seed += reseed
+            rewrite = reseed or shape != (state.keep, state.max_length)
+            self._update(state, Job(Kind.CHANGES, dask)).reshape(rewrite=rewrite)
             state.write(self.db)
 
-    def _fold(self, state: State, intake: "Intake", dask: str | None, reseed: bool) -> "Fold":
-        """The memory gets a new stamp before it changes, so only a commit makes it match the model again."""
-        if self._memory is None or self._memory.stamp != state.stamp or reseed:
-            self._memory = None
-            item_arrays = intake.item_arrays(self.db.copy_out(statement("store/store.item_arrays")))
-        with progress("Loading the model"):
-            intake.wait_for_imports()
-            from incdb.refresh.fold import Fold, Memory
+    def _update(self, state: State, job: Job) -> "Update":
+        from incdb.refresh.update import Update
 
-            self._memory = self._memory or Memory(item_arrays, state.last_tid)
-        state.seed += reseed
-        return Fold(self.db, state, self._memory, dask)
+        kept, self._memory = None if job.kind is Kind.REBUILD else self._memory, None
+        update = Update(self.db, state, job, kept)
+        self._memory = update.memory
+        return update
 
-    def _mending(self, attempt: Callable[[bool], T]) -> T:
+    def _sizes(self, state: State) -> tuple[int, int, int, tuple[int, ...], int, str]:
+        products = state.levels[0]
+        combinations = stored = sum(products.itemsets)
+        if products.floors != products.stored_floors:
+            combinations -= self.db.run("store/state.slack", products.floors[0]).fetchall()[0].itemsets
+        floors = tuple(products.floors)
+        return products.baskets, products.items + stored, floors[-1], floors, combinations, state.keep
+
+    def _with_sound_keys(self, attempt: Callable[[bool], T]) -> T:
+        """Run a transaction. If it meets two itemsets with one key, run it again with another seed."""
         try:
-            return attempt(False)
+            done = attempt(False)
         except Inconsistent as error:
             logging.getLogger("incdb").warning("Writing the itemsets afresh, with new keys: %s.", error)
-            return attempt(True)
-        finally:
-            if self._memory and not self._memory.worth_keeping:
+            self._memory = None
+            done = attempt(True)
+        if self._memory:
+            self._memory.save(self.db)
+            if not self._memory.worth_keeping:
                 self._memory = None
+        return done
 
 
-def _intake() -> "Intake":
-    from incdb.refresh.intake import Intake
+def _read_sales(changes: Changes, thread: ThreadPoolExecutor) -> Iterator["Arrivals"]:
+    """Read every chunk now, and have the thread decode them. The source never waits for that thread."""
 
-    return Intake()
+    def decode(chunk: bytearray) -> "Arrivals":
+        from incdb.store.baskets import Arrivals
+
+        return Arrivals.of(chunk, len(changes.details))
+
+    imported = thread.submit(import_module, "incdb.refresh.update")
+    decoded: deque[Future[Arrivals]] = deque()
+    with progress("Reading sales", unit="bytes") as advance:
+        for chunk in changes.baskets():
+            advance(len(chunk))
+            decoded.append(thread.submit(decode, chunk))
+    imported.result()  # Two threads that enter Numba by different modules can deadlock.
+    return (decoded.popleft().result() for _ in range(len(decoded)))

@@ -1,4 +1,4 @@
-"""Sorts the baskets that capture read into added, updated and deleted, and keeps the basket table."""
+"""Compares the baskets that capture read with the model's, and keeps the table `basket`."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from incdb.mining.compiled import Array
+from incdb.mining.contents import Contents
 from incdb.mining.index import Index
 from incdb.mining.ragged import Ragged
 from incdb.postgres.database import Database
@@ -16,8 +17,8 @@ from incdb.store.state import State
 from incdb.store.vocabulary import Vocabulary
 from incdb.threads import in_order
 
-TID, STALE, ITEMS, FIRST_KEY_FIELD, WIDTH = 0, 1, 2, 3, 7
-"""The fields of capture's rows. Those from `FIRST_KEY_FIELD` on go to the basket table as they are."""
+TID, STALE, ITEMS, AMOUNTS, FIRST_DETAIL = range(5)
+"""The fields of capture's rows. The details, such as the key, go to the table as they are."""
 
 
 class Arrivals(NamedTuple):
@@ -26,43 +27,60 @@ class Arrivals(NamedTuple):
     tids: Array
     stale: Array
     gone: Array
-    keys: Ragged
+    details: Ragged
+    amounts: Array
     items: Ragged
     texts: Ragged
 
     @classmethod
-    def of(cls, chunk: bytearray) -> "Arrivals":
-        fields = wire.Fields.of(chunk, WIDTH)
+    def of(cls, chunk: bytearray, details: int) -> "Arrivals":
+        fields = wire.Fields.of(chunk, FIRST_DETAIL + details)
         return cls(
             fields.numbers(TID, ">i4"),
             fields.numbers(STALE, "?") != 0,
             fields.null(ITEMS),
-            fields.from_field(FIRST_KEY_FIELD),
+            fields.from_field(FIRST_DETAIL),
+            fields.integer_arrays(AMOUNTS, wire.INT8).values,
             *fields.text_arrays(ITEMS),
         )
 
 
 @dataclass
-class BasketChanges:
+class Difference:
+    """How one level's baskets have changed."""
+
     added: int = 0
     updated: int = 0
     deleted: int = 0
     longest: int = 0
-    outdated: list[Array] = field(default_factory=list)
-    """TIDs whose rows must go."""
-    fresh: list[tuple[Array, Ragged]] = field(default_factory=list)
-    """TIDs whose rows must be written, with their key fields."""
+    _tids: list[Array] = field(default_factory=lambda: [np.zeros(0, np.int64)])
 
-    def apply(self, index: Index, tids: Array, items: Ragged) -> Array:
+    @property
+    def tids(self) -> Array:
+        return np.concatenate(self._tids)
+
+    def apply(self, index: Index, tids: Array, contents: Contents) -> Array:
         """Put these baskets in the index, and return which of them differ from what it had."""
-        differs = index.differs(tids, items)
-        had, has = index.holds(tids[differs]), items.lengths[differs] > 0
+        differs = index.differs(tids, contents)
+        lengths = contents.items.lengths[differs]
+        had, has = index.holds(tids[differs]), lengths > 0
         self.added += int((has & ~had).sum())
         self.updated += int((has & had).sum())
         self.deleted += int((had & ~has).sum())
-        self.longest = int(items.lengths[differs].max(initial=self.longest))
-        index.replace(tids[differs], items.take(np.flatnonzero(differs)))
+        self.longest = int(lengths.max(initial=self.longest))
+        self._tids.append(tids[differs])
+        index.replace(tids[differs], contents.take(np.flatnonzero(differs)))
         return differs
+
+
+@dataclass
+class BasketRows:
+    """What must change in the table."""
+
+    outdated: list[Array] = field(default_factory=list)
+    """TIDs whose rows must go."""
+    fresh: list[tuple[Array, Ragged]] = field(default_factory=list)
+    """TIDs whose rows must be written, with their details."""
 
 
 def compare(
@@ -73,54 +91,68 @@ def compare(
     *,
     complete: bool,
     rewrite: bool,
-) -> BasketChanges:
+) -> tuple[Difference, BasketRows]:
     """Apply capture's rows to the index. If they are `complete`, a basket that they omit is deleted."""
-    changes = BasketChanges()
+    difference, rows = Difference(), BasketRows()
     unmentioned = np.ones(state.last_tid + 1 if complete else 0, np.bool_)
-    for tids, stale, gone, keys, items, texts in arrivals:
+    for tids, stale, gone, details, amounts, items, texts in arrivals:
         known = tids != 0
         if complete:
             unmentioned[tids] = False
         new = ~known & ~gone
         tids[new] = state.last_tid + 1 + np.arange(new.sum())
         state.last_tid += int(new.sum())
-        changed = changes.apply(index, tids, vocabulary.number(items, texts)) | new | stale | gone | rewrite
-        changes.outdated.append(tids[changed & known])
+        contents = Contents.sorted(vocabulary.numbered(items, texts), amounts if index.valued else None)
+        changed = difference.apply(index, tids, contents) | new | stale | gone | rewrite
+        rows.outdated.append(tids[changed & known])
         written = np.flatnonzero(changed & ~gone)
-        changes.fresh.append((tids[written], keys.take(written)))
+        rows.fresh.append((tids[written], details.take(written)))
     if complete:
         tids = np.flatnonzero(unmentioned)[int(unmentioned[0]) :]
-        changes.apply(index, tids, Ragged.empty(len(tids)))
-        changes.outdated.append(tids)
-    state.baskets = index.count
-    state.churn += changes.added + changes.updated + changes.deleted
-    return changes
+        difference.apply(index, tids, Contents.empty(len(tids), index.valued))
+        rows.outdated.append(tids)
+    return difference, rows
 
 
-def write(db: Database, changes: BasketChanges, index: Index, vocabulary: Vocabulary) -> None:
-    def encode(tids: Array, keys: Ragged) -> Array:
-        return wire.rows(WIDTH - 1, wire.numbers(tids, ">i4"), vocabulary.spell(index.baskets(tids)), [keys])
+def write(db: Database, rows: BasketRows, index: Index, details: list[str]) -> None:
+    """`details` names the columns that capture's rows end in."""
+    columns = ["tid", *content_columns(index), *details]
+
+    def encode(tids: Array, details: Ragged) -> Array:
+        return wire.rows(len(columns), wire.numbers(tids, ">i4"), *encoded_contents(index, tids), [details])
 
     def take_fresh() -> Iterator[tuple[Array, Ragged]]:
-        while changes.fresh:
-            yield changes.fresh.pop(0)
+        while rows.fresh:
+            yield rows.fresh.pop(0)
 
-    for tids in changes.outdated:
+    for tids in rows.outdated:
         if len(tids):
-            db.run("store/store.delete_baskets", wire.parameter(tids, wire.INT4))
-    if any(len(tids) for tids, _ in changes.fresh):
-        bulk.copy(db, "store/store.copy_baskets", in_order(partial(encode, *rows) for rows in take_fresh()))
+            db.run("store/baskets.delete", wire.parameter(tids, wire.INT4))
+    if any(len(tids) for tids, _ in rows.fresh):
+        bulk.copy(db, "basket", columns, in_order(partial(encode, *each) for each in take_fresh()))
+
+
+def content_columns(index: Index) -> list[str]:
+    return ["items", "amounts"] if index.valued else ["items"]
+
+
+def encoded_contents(index: Index, tids: Array) -> Iterator[wire.Column]:
+    items, amounts = index.contents(tids)
+    yield wire.integer_arrays(items, wire.INT4)
+    if amounts is not None:
+        yield wire.integer_arrays(Ragged(items.starts, amounts), wire.INT8)
 
 
 def mostly_dead(db: Database, state: State, margin: int) -> bool:
     """Whether the TIDs of deleted baskets outnumber the others by this margin."""
-    excess = state.last_tid - 2 * state.baskets - margin
-    return excess > 0 and excess > 2 * db.run("store/store.left_out").fetchall()[0].baskets
+    excess = state.last_tid - 2 * state.levels[0].baskets - margin
+    return excess > 0 and excess > 2 * db.run("store/baskets.empty").fetchall()[0].baskets
 
 
-def renumber(db: Database, index: Index, state: State) -> None:
+def renumber(db: Database, indexes: list[Index], state: State) -> None:
     """Close the gaps that deleted baskets left among the TIDs. The itemsets must then be written afresh."""
-    [[old]] = db.run("store/store.renumber")
+    [[old]] = db.run("store/baskets.renumber")
     tids = np.frombuffer(old, ">i4").astype(np.int64)
-    index.renumber(tids)
+    for index in indexes:
+        index.renumber(tids)
     state.last_tid = len(tids)

@@ -1,17 +1,49 @@
-"""A model's one row of settings and tallies."""
+"""A model's settings and sizes: its one row of `model`, and its rows of `level`."""
 
-from dataclasses import astuple, dataclass
+import json
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from incdb.postgres.database import Database
+
+
+def _by_band() -> list[int]:
+    return [0] * 6
+
+
+@dataclass
+class Level:
+    """The store of the products, which is level 0, or of one column of `--categories`."""
+
+    level: int
+    name: str | None = None
+    baskets: int = 0
+    items: int = 0
+    floors: list[int] = field(default_factory=lambda: [1])
+    """As users see them: for pairs, for triples and so on. The last holds for all greater lengths."""
+    stored_floors: list[int] = field(default_factory=lambda: [1])
+    """Those of the tables. They are lower under `--min-support`, to leave the floor room to fall."""
+    automatic: bool = True
+    """The floors follow the data. Those of categories also do where the pinned floor does not fit."""
+    itemsets: list[int] = field(default_factory=_by_band)
+    cells: list[int] = field(default_factory=_by_band)
+    """For each band of lengths, its stored itemsets; and their TIDs and items, which fill the disk."""
+    peak_itemsets: list[int] = field(default_factory=_by_band)
+    peak_cells: list[int] = field(default_factory=_by_band)
+    churn: int = 0
+    """Since the floors were chosen: the peaks of those two, and the baskets changed or deleted."""
+    journal_number: int = 0
+    journal_bytes: int = 0
+    """The number of the latest blocks in the journal of TIDs, and the size of all its blocks."""
 
 
 @dataclass
 class State:
     knowledge_date: datetime | None
     """None until the first build has committed."""
+    revision: int
     stamp: int
-    """Drawn anew whenever the baskets change, so that a worker knows if its memory is still good."""
+    """Whenever the baskets change, the first is counted up and the second drawn at random."""
     seed: int
     """Of the item hashes that make an itemset's key."""
     keep: str
@@ -19,23 +51,24 @@ class State:
     pinned_count: int | None
     pinned_support: float | None
     """With `pinned_count`, what the user asked for. Both are None under the automatic floor."""
-    min_count: int
-    """The floor that users see."""
-    stored_count: int
-    """The floor of the table. It is lower under `pinned_support`, to leave the floor room to fall."""
-    baskets: int
     last_tid: int
-    items: int
-    itemsets: int
-    """Rows of the itemset table, single items included."""
-    cells: int
-    """The TIDs and items of the itemsets that have two items or more: what fills the disk."""
-    churn: int
-    """Baskets changed since the automatic floor was last chosen."""
+    valued: bool
+    """The baskets have amounts."""
+    levels: list[Level]
 
     @classmethod
     def read(cls, db: Database) -> "State":
-        return cls(**db.run("store/state.read").fetchone()._asdict())  # type: ignore[union-attr]
+        fields = db.run("store/state.read").fetchall()[0]._asdict()
+        return cls(**fields | {"levels": [Level(**level) for level in json.loads(fields["levels"])]})
 
     def write(self, db: Database) -> None:
-        db.run("store/state.write", *astuple(self))
+        *settings, _ = vars(self).values()
+        db.run("store/state.write", *settings, self._levels_json())
+
+    def start_levels(self, db: Database, names: list[str]) -> None:
+        """Give the model empty levels: the products, and categories of these names."""
+        self.levels = [Level(number, name) for number, name in enumerate([None, *names])]
+        db.run("store/state.start_levels", self._levels_json())
+
+    def _levels_json(self) -> str:
+        return json.dumps([vars(level) for level in self.levels], ensure_ascii=False)

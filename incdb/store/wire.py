@@ -16,6 +16,7 @@ from incdb.mining.ragged import Ragged, copy_spans
 HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 TRAILER = b"\xff\xff"
 BOOL, INT8, INT4, TEXT = 16, 20, 23, 25
+DTYPES = {BOOL: "?", INT4: ">i4", INT8: ">i8"}
 ARRAY_HEADER_BYTES = 20
 
 Column = list[Ragged]
@@ -46,10 +47,12 @@ class Fields(NamedTuple):
         )
         return values
 
-    def integer_arrays(self, field: int) -> Ragged:
-        lengths = np.maximum(self.lengths[:, field] - ARRAY_HEADER_BYTES, 0)
-        starts, elements = self._spans(self.begins[:, field] + ARRAY_HEADER_BYTES, lengths)
-        return Ragged(starts // 8, elements.view(">u4")[1::2].astype(np.uint32))
+    def integer_arrays(self, field: int, element: int) -> Ragged:
+        """A NULL array is taken for an empty one."""
+        layout = _field_layout(DTYPES[element])
+        lengths = np.maximum(self.lengths[:, field] - ARRAY_HEADER_BYTES, 0) // layout.itemsize
+        _, elements = self._spans(self.begins[:, field] + ARRAY_HEADER_BYTES, lengths * layout.itemsize)
+        return Ragged.of_lengths(lengths, elements.view(layout)["value"].astype(np.int64))
 
     def text_arrays(self, field: int) -> tuple[Ragged, Ragged]:
         """Each row's distinct texts, as places among all distinct texts; and the bytes of those."""
@@ -79,8 +82,7 @@ class EncodedDumper(adapt.Dumper):
 
 def parameter(values: Array, element: int) -> Encoded:
     """An array of booleans or integers."""
-    dtype = {BOOL: "?", INT4: ">i4", INT8: ">i8"}[element]
-    return array_parameter(len(values), element, _with_lengths(values, dtype).tobytes())
+    return array_parameter(len(values), element, _with_lengths(values, DTYPES[element]).tobytes())
 
 
 def array_parameter(length: int, element: int, elements: bytes) -> Encoded:
@@ -91,10 +93,13 @@ def numbers(values: Array, dtype: str) -> Column:
     return [_even(_with_lengths(values, dtype))]
 
 
-def integer_arrays(rows: Ragged) -> Column:
-    return arrays(
-        rows.lengths, INT4, Ragged(rows.starts * 8, _with_lengths(rows.values, ">i4").view(np.uint8))
-    )
+def integer_arrays(rows: Ragged, element: int) -> Column:
+    fields = _with_lengths(rows.values, DTYPES[element])
+    return arrays(rows.lengths, element, Ragged(rows.starts * fields.itemsize, fields.view(np.uint8)))
+
+
+def strings(rows: Ragged) -> Column:
+    return [_even(rows.lengths.astype(">i4")), rows]
 
 
 def arrays(lengths: Array, element: int, elements: Ragged) -> Column:
@@ -118,8 +123,12 @@ def rows(width: int, *columns: Column) -> Array:
     return buffer
 
 
+def _field_layout(dtype: str) -> np.dtype[np.void]:
+    return np.dtype([("length", ">i4"), ("value", dtype)])
+
+
 def _with_lengths(values: Array, dtype: str) -> Array:
-    fields = np.empty(len(values), [("length", ">i4"), ("value", dtype)])
+    fields = np.empty(len(values), _field_layout(dtype))
     fields["length"], fields["value"] = np.dtype(dtype).itemsize, values
     return fields
 

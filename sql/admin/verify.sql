@@ -2,18 +2,29 @@
 -- The baskets on which the source and the model disagree, although their keys are not in the log.
 WITH pending AS MATERIALIZED (SELECT tid, basket FROM ({pending}) AS logged),
 fresh AS (
-    SELECT basket, digest, oldest,
-        ARRAY(SELECT DISTINCT item COLLATE "C" FROM unnest(items) AS item ORDER BY 1) AS items
-    FROM ({fresh}) AS source
+    SELECT basket, stale, coalesce(codes, '{{}}') AS items, lines.amounts
+    FROM ({fresh}) AS source, LATERAL (
+        SELECT array_agg(code ORDER BY code) AS codes, array_agg(amount ORDER BY code) AS amounts
+        FROM (SELECT DISTINCT unnest(items) COLLATE "C" AS code, unnest(amounts) AS amount) AS line
+    ) AS lines
+),
+stored AS (
+    SELECT basket, tid, coalesce(codes, '{{}}') AS items, lines.amounts
+    FROM basket LEFT JOIN (
+        SELECT tid, array_agg(code ORDER BY code COLLATE "C") AS codes, array_agg(amount ORDER BY code COLLATE "C") AS amounts
+        FROM (SELECT tid, unnest(items) AS id, unnest(amounts) AS amount FROM basket) AS line
+            LEFT JOIN (SELECT id, code FROM item WHERE level = 0) AS product USING (id)
+        GROUP BY tid
+    ) AS lines USING (tid)
 ),
 differing AS MATERIALIZED (
-    SELECT basket, tid, fresh.items AS due, stored.items AS stored
-    FROM fresh FULL JOIN basket AS stored USING (basket)
-    WHERE (fresh.items, fresh.digest, fresh.oldest)
-        IS DISTINCT FROM (stored.items COLLATE "C", stored.digest, stored.oldest)
+    SELECT basket, tid, stale, fresh.items AS due, stored.items AS stored
+    FROM fresh FULL JOIN stored USING (basket)
+    WHERE stale OR (fresh.items, fresh.amounts) IS DISTINCT FROM (stored.items COLLATE "C", stored.amounts)
 )
 SELECT CASE
-    WHEN due = stored COLLATE "C" THEN format('Basket %s has a wrong record of its key or time.', basket)
+    WHEN due = stored COLLATE "C" AND stale THEN format('Basket %s has a wrong key, time, customer or group.', basket)
+    WHEN due = stored COLLATE "C" THEN format('Basket %s has wrong amounts.', basket)
     ELSE format(
         'Basket %s is %s in the source, but %s in the model.',
         basket, coalesce(due::text, 'absent'), coalesce(stored::text, 'absent')
@@ -34,85 +45,132 @@ WITH found AS MATERIALIZED ({check}) SELECT * FROM found LIMIT {limit};
 -- name: basket_rows
 -- Rows of `basket` that break the table's own rules.
 SELECT format('Basket %s %s.', basket, fault)
-FROM (SELECT basket, tid, items, count(*) OVER (PARTITION BY tid) AS sharers FROM basket) AS b,
+FROM (
+    SELECT basket, tid, items, count(*) OVER (PARTITION BY tid) AS sharers,
+        count(*) OVER (PARTITION BY basket COLLATE "C") AS namesakes
+    FROM basket
+) AS b,
     LATERAL (VALUES
         ('shares its TID', sharers > 1),
+        ('is listed twice', namesakes > 1),
         ('has a TID that was never given out', tid NOT BETWEEN 1 AND (SELECT last_tid FROM model)),
         ('has items that are repeated or out of order', items <> ARRAY(
-            SELECT DISTINCT item COLLATE "C" FROM unnest(items) AS item WHERE item IS NOT NULL ORDER BY 1
+            SELECT DISTINCT id FROM unnest(items) AS id WHERE id IS NOT NULL ORDER BY 1
         ))
     ) AS rule (fault, broken)
 WHERE broken;
 
+-- name: category_rows
+-- Each basket of categories follows from the basket of products.
+WITH due AS (
+    SELECT level, tid, array_agg(id ORDER BY id) AS items, array_agg(amount ORDER BY id) AS amounts
+    FROM (
+        SELECT level.level, tid, names[level.level] AS code, sum(amount)::int8 AS amount
+        FROM (SELECT tid, unnest(items) AS id, unnest(amounts) AS amount FROM basket) AS line
+            JOIN item AS product ON (product.level, product.id) = (0, line.id)
+            JOIN category USING (code)
+            JOIN level ON level.level > 0 AND names[level.level] IS NOT NULL
+        GROUP BY 1, 2, 3
+    ) AS line LEFT JOIN item USING (level, code)
+    GROUP BY level, tid
+)
+SELECT format('The basket with TID %s has wrong categories at level %s.', tid, level)
+FROM due FULL JOIN category_basket AS stored USING (level, tid)
+WHERE (due.items, array_remove(due.amounts, NULL)) IS DISTINCT FROM (stored.items, coalesce(stored.amounts, '{{}}'));
+
 -- name: itemset_rows
--- Rows of `itemset` that break the table's own rules.
+-- Itemsets that break the tables' own rules.
 SELECT format('Itemset %s %s.', i.items, fault)
-FROM model AS m, itemset AS i,
+FROM stored AS i LEFT JOIN levels USING (level) LEFT JOIN level AS l USING (level),
     LATERAL (
         SELECT array_agg(DISTINCT item COLLATE "C" ORDER BY item COLLATE "C") AS sorted,
-            bit_xor(hashtextextended(item COLLATE "C", m.seed)) AS key
+            bit_xor(item_key(item, seed)) AS key
         FROM unnest(i.items) AS item WHERE item IS NOT NULL
     ) AS due,
     LATERAL (VALUES
+        ('is at no level', seed IS NULL),
         ('has items that are repeated or out of order', i.items IS DISTINCT FROM due.sorted),
         ('has the wrong key', i.key <> due.key),
-        ('is stored below the floor', count < CASE cardinality(i.items) WHEN 1 THEN 1 ELSE stored_count END),
-        ('is longer than --max-length', cardinality(i.items) > max_length)
+        ('has the wrong length or tier', length <> cardinality(i.items) OR count / 2 >= tier),
+        ('is stored below the floor', count < CASE length WHEN 1 THEN 1 ELSE floor_at(stored_floors, length) END),
+        ('is longer than --max-length', length > max_length)
     ) AS rule (fault, broken)
 WHERE broken;
 
--- name: array_rows
--- Each itemset has one TID array, and each array an itemset.
+-- name: paired_rows
+-- Each itemset has one tally and one TID array, and each of those an itemset.
 SELECT CASE
-    WHEN items IS NULL THEN format('The TID array with key %s belongs to no itemset.', key)
+    WHEN items IS NULL THEN format('The tally or TID array with key %s belongs to no itemset.', key)
+    WHEN tallies IS DISTINCT FROM 1 THEN format('Itemset %s has %s tallies.', items, coalesce(tallies, 0))
     ELSE format('Itemset %s has %s TID arrays.', items, coalesce(arrays, 0))
 END
-FROM itemset FULL JOIN (SELECT key, count(*) AS arrays FROM tid_array GROUP BY key) AS a USING (key)
-WHERE items IS NULL OR arrays IS DISTINCT FROM 1;
+FROM itemset
+    FULL JOIN (SELECT key, level, count(*) AS tallies FROM tally GROUP BY 1, 2) AS t USING (key, level)
+    FULL JOIN (
+        SELECT key, level, count(*) AS arrays FROM (
+            SELECT key, level FROM tid_array
+            UNION ALL
+            SELECT coalesce(item_key(code, seed), id), level
+            FROM item_tids LEFT JOIN item USING (level, id) LEFT JOIN levels USING (level)
+        ) AS either
+        GROUP BY 1, 2
+    ) AS a USING (key, level)
+WHERE items IS NULL OR tallies IS DISTINCT FROM 1 OR arrays IS DISTINCT FROM 1;
 
 -- name: single_items
--- Each item that occurs has a row with its count, however low.
+-- Each item that occurs has its two rows, with its count, however low.
 SELECT CASE
-    WHEN stored.count IS NULL THEN format('Itemset %s is missing; its count is %s.', ARRAY[item], due.count)
-    ELSE format('Itemset %s has count %s, not %s.', ARRAY[item], stored.count, coalesce(due.count, 0))
+    WHEN code IS NULL THEN format('Baskets hold the item number %s, which has no code.', id)
+    WHEN single.count IS NULL THEN format('Itemset %s is missing; its count is %s.', ARRAY[code], due.count)
+    ELSE format(
+        'Itemset %s has count %s, not %s.',
+        ARRAY[code], coalesce(nullif(single.count, due.count), item.count), coalesce(due.count, 0)
+    )
 END
-FROM (SELECT item, count(*) FROM basket, unnest(items) AS item GROUP BY item) AS due
-    FULL JOIN (SELECT items[1] AS item, count FROM itemset WHERE cardinality(items) = 1) AS stored USING (item)
-WHERE stored.count IS DISTINCT FROM due.count;
+FROM (SELECT level, id, count(*) FROM (SELECT level, unnest(items) AS id FROM contents) AS line GROUP BY 1, 2) AS due
+    FULL JOIN item USING (level, id)
+    FULL JOIN (SELECT level, items[1] AS code, count FROM stored WHERE length = 1) AS single USING (level, code)
+WHERE (single.count = due.count AND item.count = due.count) IS NOT TRUE;
 
--- name: tallies
--- The model's row against the tables that it sums up.
-SELECT format('The model''s %s is %s, not %s.', name, stored, due)
-FROM model AS m,
-    (SELECT count(*) AS baskets FROM basket WHERE cardinality(items) > 0) AS b,
-    (
-        SELECT count(*) AS itemsets,
-            count(*) FILTER (WHERE cardinality(items) = 1) AS items,
-            coalesce(sum(count::bigint + cardinality(items)) FILTER (WHERE cardinality(items) > 1), 0) AS cells
-        FROM itemset
+-- name: sizes
+-- Each level's row against the tables that it sums up.
+SELECT format('The model''s %s%s is %s, not %s.', what, ' at the level ' || l.name, stored, due)
+FROM model, level AS l,
+    LATERAL (SELECT count(*) AS baskets FROM contents WHERE level = l.level) AS b,
+    LATERAL (
+        SELECT array_agg(coalesce(itemsets, 0) ORDER BY length) AS itemsets, array_agg(coalesce(cells, 0) ORDER BY length) AS cells
+        FROM generate_series(2, 7) AS length LEFT JOIN (
+            SELECT least(length, 7) AS length, count(*) AS itemsets, sum(count::bigint + length) AS cells
+            FROM tally WHERE level = l.level GROUP BY 1
+        ) AS band USING (length)
     ) AS i,
     LATERAL (VALUES
-        ('number of baskets', m.baskets, b.baskets),
-        ('number of items', m.items, i.items),
-        ('number of itemsets', m.itemsets, i.itemsets),
-        ('number of cells', m.cells, i.cells),
-        ('stored floor', stored_count, least(stored_count, min_count)),
-        ('floor', min_count, coalesce(
+        ('number of baskets', l.baskets::text, b.baskets::text),
+        ('number of items', l.items::text, (SELECT count(*) FROM item WHERE level = l.level)::text),
+        ('number of itemsets by length', l.itemsets::text, i.itemsets::text),
+        ('number of cells by length', l.cells::text, i.cells::text),
+        ('stored floor', stored_floors::text, ARRAY(
+            SELECT least(floor, floors[cardinality(floors)]) FROM unnest(stored_floors) AS floor ORDER BY 1
+        )::text),
+        ('floor', floors::text, CASE WHEN automatic THEN stored_floors ELSE ARRAY[coalesce(
             pinned_count,
             (
                 SELECT min(floor) FROM generate_series(-1, 1) AS step,
                     LATERAL (SELECT ceil(pinned_support * b.baskets)::int + step) AS near (floor)
                 WHERE floor::float8 / nullif(b.baskets, 0) >= pinned_support
             ),
-            min_count
-        ))
-    ) AS tally (name, stored, due)
+            floors[1]
+        )] END::text)
+    ) AS size (what, stored, due)
 WHERE stored <> due;
 
+-- name: items
+SELECT id, code FROM item WHERE level = $1;
+
 -- name: baskets
-SELECT tid, items FROM basket WHERE cardinality(items) > 0 ORDER BY tid;
+SELECT tid, array_remove(items, NULL) AS items, amounts FROM contents WHERE level = $1 ORDER BY tid;
 
 -- name: itemsets
 -- Each itemset's TIDs as the views show them, as text, which leaves the worker's codecs out of it.
-SELECT items, count, extension_count, array_to_string(flipped(tids, flips), ' ', '0') AS tids
-FROM itemset JOIN tid_array USING (key);
+SELECT items, count, extension_count, amount, coalesce(array_to_string(tids, ' ', '0'), '') AS tids
+FROM stored_tids WHERE level = $1;

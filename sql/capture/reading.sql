@@ -1,19 +1,3 @@
--- name: lines
--- The filter sees the source under its own name, and none of ours.
-(SELECT {columns} FROM {source} WHERE {conditions}) AS line;
-
--- name: item
-line.{item}::text;
-
--- name: abridged_item
--- An index entry holds about 2,700 bytes. The digest keeps longer items apart.
-CASE WHEN octet_length(line.{item}::text) <= 2000 THEN line.{item}::text
-ELSE left(line.{item}::text, 200) || '... ' || encode(sha256(convert_to(line.{item}::text, 'UTF8')), 'hex') END;
-
--- name: summary
--- Of the lines of one basket.
-array_agg({item}) AS items, {basket} AS basket, {oldest} AS oldest;
-
 -- name: grouped
 SELECT {key}, {summary} FROM {lines} WHERE {wanted} GROUP BY {group};
 
@@ -32,20 +16,13 @@ EXISTS (SELECT FROM ({changed}) AS changed WHERE {matches});
 -- name: is_stored
 stored.digest = {digest} AND {equal};
 
--- name: items_if_few
-CASE
-    WHEN cardinality(fresh.items) <= {limit} THEN fresh.items
-    WHEN (SELECT count(DISTINCT item COLLATE "C") FROM unnest(fresh.items) AS item) <= {limit} THEN fresh.items
-    ELSE '{{}}'
-END;
-
 -- name: values
-{items} AS items, {digest} AS digest, coalesce(fresh.basket, '') AS basket, {key_parts} AS key_parts, fresh.oldest;
+fresh.items, fresh.amounts, {digest} AS digest, coalesce(fresh.basket, '') AS basket, {key_parts} AS key_parts, {details};
 
 -- name: stale
 stored.tid IS NOT NULL
-AND (stored.digest, stored.basket, stored.key_parts, stored.oldest)
-    IS DISTINCT FROM ({digest}, fresh.basket, {key_parts}, fresh.oldest) AS stale;
+AND (stored.digest, stored.basket, stored.key_parts, {stored_details})
+    IS DISTINCT FROM ({digest}, fresh.basket, {key_parts}, {details}) AS stale;
 
 -- name: first
 SELECT NULL::int AS tid, false AS stale, {values} FROM ({fresh}) AS fresh ORDER BY {order};

@@ -1,9 +1,11 @@
--- An itemset's sorted TID array, from the array last written and the TIDs that came or went since.
-CREATE OR REPLACE FUNCTION flipped(tids int[], flips int[]) RETURNS int[]
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE WHEN cardinality(flips) = 0 THEN tids ELSE ARRAY(
-    SELECT tid FROM unnest(tids || flips) AS tid GROUP BY tid HAVING count(*) % 2 = 1 ORDER BY tid
-) END;
+CREATE OR REPLACE VIEW product_itemset AS
+SELECT key, count, tier, extension_count, items, '{}'::int[] AS flips FROM stored WHERE level = 0;
+CREATE OR REPLACE VIEW product_tids AS SELECT key, tids FROM stored_tids WHERE level = 0;
+CREATE OR REPLACE VIEW product_basket AS
+SELECT tid, basket, key_parts, ARRAY(
+    SELECT code FROM unnest(items) AS number, item WHERE level = 0 AND id = number ORDER BY code COLLATE "C"
+) AS items
+FROM basket;
 
 -- So many bits, of which those at the places given, counted from 1, are set. `set_bit` copies, so it gets pieces.
 CREATE OR REPLACE FUNCTION bitmap(places int[], size int) RETURNS varbit

@@ -1,29 +1,22 @@
 -- Single baskets, and the count of any itemset.
 
 CREATE OR REPLACE VIEW baskets AS
-SELECT tid, basket, items FROM basket WHERE cardinality(items) > 0;
+SELECT tid, basket, items FROM product_basket WHERE cardinality(items) > 0;
 COMMENT ON VIEW baskets IS 'Every basket that counts, with its TID.';
 
 CREATE OR REPLACE VIEW complete_itemsets AS
 SELECT items, count, flipped(tids, flips) AS tids
-FROM itemset LEFT JOIN tid_array USING (key)
-WHERE count >= (SELECT min_count FROM model) OR cardinality(items) = 1;
+FROM product_itemset LEFT JOIN product_tids USING (key)
+WHERE count >= (SELECT min_count FROM settings) OR cardinality(items) = 1;
 COMMENT ON VIEW complete_itemsets IS 'Every stored itemset with its TID array, rare single items included.';
 
--- The model's one row, with a LIMIT that tells the planner so even before the table is analyzed.
-CREATE OR REPLACE VIEW settings AS
-SELECT keep, max_length, min_count, baskets, last_tid, seed, knowledge_date FROM model LIMIT 1;
 COMMENT ON VIEW settings IS 'Internal. Open to every reader.';
 
-CREATE OR REPLACE FUNCTION item_key(item text, seed bigint) RETURNS bigint
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN hashtextextended(item COLLATE "C", seed);
-
 -- The row of exactly these items, in any order, if it is stored.
-CREATE OR REPLACE FUNCTION stored_row(wanted text[]) RETURNS SETOF itemset
+CREATE OR REPLACE FUNCTION stored_row(wanted text[]) RETURNS SETOF product_itemset
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT * FROM itemset
+    SELECT * FROM product_itemset
     WHERE key = (SELECT bit_xor(DISTINCT item_key(item, seed)) FROM unnest(wanted) AS item, settings)
         -- `IS TRUE` keeps the planner off the inverted index, which is slow for a best-seller.
         AND (items @> wanted AND items <@ wanted) IS TRUE;
@@ -40,7 +33,7 @@ DECLARE
         FROM (
             SELECT key, flips FROM unnest(wanted) AS item LEFT JOIN stored_row(ARRAY[item]) ON true
             ORDER BY count NULLS FIRST LIMIT 1
-        ) AS rarest JOIN tid_array USING (key)
+        ) AS rarest JOIN product_tids USING (key)
     );
 BEGIN
     RETURN QUERY

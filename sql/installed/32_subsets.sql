@@ -7,10 +7,10 @@
 CREATE OR REPLACE VIEW counted AS SELECT NULL::text[] AS items, 0 AS count WHERE false;
 
 -- The stored rows that reach a count. The index is on `tier`.
-CREATE OR REPLACE FUNCTION stored_at(needed int) RETURNS SETOF itemset
+CREATE OR REPLACE FUNCTION stored_at(needed int) RETURNS SETOF product_itemset
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT * FROM itemset WHERE tier > needed / 2 AND count >= needed;
+    SELECT * FROM product_itemset WHERE tier > needed / 2 AND count >= needed;
 END;
 
 -- Stirling's series, past the point where it is good to the last digit.

@@ -38,7 +38,7 @@ BEGIN
     EXECUTE format($query$
         SELECT ARRAY(
             SELECT tid
-            FROM (SELECT tid, coalesce(key_parts, ARRAY[basket]) AS part FROM basket WHERE cardinality(items) > 0) AS b
+            FROM (SELECT tid, coalesce(key_parts, ARRAY[basket]) AS part FROM product_basket WHERE cardinality(items) > 0) AS b
             WHERE (%1$s) IN (
                 SELECT %1$s FROM (
                     SELECT CASE WHEN $2 THEN row_fields(key) ELSE ARRAY[key] END AS part FROM unnest($1) AS key OFFSET 0

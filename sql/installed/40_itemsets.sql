@@ -36,8 +36,8 @@ COMMENT ON FUNCTION frequent_itemsets IS 'The itemsets that reach the thresholds
 
 -- A full store is read in place, so that a query's own conditions reach the table and its indexes.
 CREATE OR REPLACE VIEW frequent_itemsets AS
-SELECT i.* FROM settings, itemset, as_itemset(items, count, baskets) AS i
-WHERE keep = 'all' AND itemset.count >= min_count
+SELECT i.* FROM settings, product_itemset, as_itemset(product_itemset.items, count, baskets) AS i
+WHERE keep = 'all' AND product_itemset.count >= floor_at(floors, length)
 UNION ALL
 SELECT * FROM frequent_itemsets() WHERE (SELECT keep FROM settings) = 'closed';
 COMMENT ON VIEW frequent_itemsets IS 'The itemsets at the floor. Open to every reader.';
@@ -54,7 +54,7 @@ BEGIN
         seen := least(2 * seen, cardinality(tids));
         best := (
             SELECT coalesce(max(count), 0) FROM (
-                SELECT count(*) FROM (SELECT unnest(items) AS item FROM basket WHERE tid = ANY (tids[:seen])) AS line
+                SELECT count(*) FROM (SELECT unnest(items) AS item FROM product_basket WHERE tid = ANY (tids[:seen])) AS line
                 GROUP BY item HAVING item <> ALL (own)
             ) AS other
         );
@@ -91,7 +91,7 @@ BEGIN
     -- At the length cap no superset is stored, so the baskets have to say.
     WHERE m.max_length IS DISTINCT FROM length OR NOT extends(
         s.items,
-        (SELECT flipped(tids, flips) FROM tid_array WHERE tid_array.key = extension.key),
+        (SELECT flipped(tids, flips) FROM product_tids WHERE product_tids.key = extension.key),
         CASE WHEN maximal THEN needed ELSE s.count END
     );
 END $$;

@@ -27,10 +27,10 @@ END;
 -- The rules of a full store, read in place. Dropping an item from a key gives the antecedent's key.
 CREATE OR REPLACE VIEW stored_rules AS
 SELECT r AS rule, whole.items, whole.tier, rest.tier AS antecedent_tier, single.tier AS consequent_tier
-FROM (SELECT *, unnest(items) AS item FROM itemset WHERE cardinality(items) > 1) AS whole
+FROM (SELECT *, unnest(items) AS item FROM product_itemset WHERE cardinality(items) > 1) AS whole
     CROSS JOIN (SELECT (SELECT seed FROM settings), (SELECT baskets FROM settings)) AS m
-    LEFT JOIN itemset AS rest ON rest.key = whole.key # item_key(item, seed)
-    LEFT JOIN itemset AS single ON single.key = item_key(item, seed) AND cardinality(single.items) = 1,
+    LEFT JOIN product_itemset AS rest ON rest.key = whole.key # item_key(item, seed)
+    LEFT JOIN product_itemset AS single ON single.key = item_key(item, seed) AND cardinality(single.items) = 1,
     as_rule(array_remove(whole.items, item), ARRAY[item], whole.count, rest.count, single.count, baskets) AS r;
 
 -- Both sides of a rule reach its count too, so they are read at once and hashed, rather than looked up one by one.
@@ -151,7 +151,7 @@ COMMENT ON FUNCTION rules IS 'The rules that reach the thresholds. Open to every
 
 CREATE OR REPLACE VIEW rules AS
 SELECT (rule).* FROM stored_rules
-WHERE (rule).count >= (SELECT min_count FROM settings) AND (SELECT keep FROM settings) = 'all'
+WHERE (rule).count >= floor_at((SELECT floors FROM settings), cardinality(items)) AND (SELECT keep FROM settings) = 'all'
 UNION ALL
 SELECT * FROM rules() WHERE (SELECT keep FROM settings) = 'closed';
 COMMENT ON VIEW rules IS 'The rules at the floor, with one item in the consequent. Open to every reader.';

@@ -74,7 +74,7 @@ CREATE OR REPLACE FUNCTION best_rules(top bigint DEFAULT 20) RETURNS SETOF rule_
 LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
 SET search_path FROM CURRENT SET jit = off AS $$
 DECLARE
-    m model := (SELECT model FROM model);
+    m settings := (SELECT s FROM settings AS s);
     lowest CONSTANT int := greatest(m.min_count, 5);
     needed int := m.baskets / 4;
     pairs rule_row[];

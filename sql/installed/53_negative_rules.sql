@@ -22,7 +22,7 @@ BEGIN
     END IF;
     FOR place IN 1..cardinality(items) LOOP
         bitmaps[place] := bitmap(
-            (SELECT flipped(tids, flips) FROM stored_row(items[place:place]) JOIN tid_array USING (key)), m.last_tid
+            (SELECT flipped(tids, flips) FROM stored_row(items[place:place]) JOIN product_tids USING (key)), m.last_tid
         );
         counts[place] := bit_count(bitmaps[place]);
     END LOOP;

@@ -10,7 +10,7 @@ BEGIN ATOMIC
     SELECT cardinality(CASE WHEN flips = '{}' THEN found ELSE flipped('{}', found) END)
     FROM (
         SELECT ARRAY(SELECT tid FROM (SELECT unnest(tids || flips)) AS t (tid) WHERE get_bit(inside, tid - 1) = 1)
-        FROM tid_array WHERE key = wanted
+        FROM product_tids WHERE key = wanted
     ) AS within (found);
 END;
 
@@ -22,13 +22,13 @@ DECLARE
     inside CONSTANT varbit := bitmap(segment, (SELECT last_tid FROM settings));
 BEGIN
     RETURN ARRAY(
-        SELECT (items, (SELECT * FROM count_within(key, flips, inside)))::counted FROM itemset WHERE key = ANY (keys)
+        SELECT (items, (SELECT * FROM count_within(key, flips, inside)))::counted FROM product_itemset WHERE key = ANY (keys)
     );
 END $$;
 
 -- The stored rows of three or more items, without most of those that hold a pair whose key is not given.
 -- A closed store lacks some pairs, and so cannot tell.
-CREATE OR REPLACE FUNCTION built_of(pairs bigint[], needed int) RETURNS SETOF itemset
+CREATE OR REPLACE FUNCTION built_of(pairs bigint[], needed int) RETURNS SETOF product_itemset
 LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
@@ -68,7 +68,7 @@ BEGIN
         SELECT item, count(*)::int,
             CASE WHEN size <= small AND count(*) OVER () <= few THEN bitmap(array_agg(place), size) END AS bits
         FROM (
-            SELECT unnest(items) AS item, row_number() OVER ()::int AS place FROM basket WHERE tid = ANY (segment)
+            SELECT unnest(items) AS item, row_number() OVER ()::int AS place FROM product_basket WHERE tid = ANY (segment)
         ) AS line
         GROUP BY item HAVING count(*) >= needed
     ), pair AS (

@@ -20,16 +20,16 @@ BEGIN ATOMIC
     WITH held AS (
         SELECT items, count, greatest((m).min_count, ceil(count * share)::int) AS needed,
             share > 0 AND count > (m).baskets / 16 AS popular
-        FROM unnest(cart) AS item, LATERAL (SELECT * FROM itemset WHERE key = item_key(item, (m).seed) LIMIT 1) AS s
+        FROM unnest(cart) AS item, LATERAL (SELECT * FROM product_itemset WHERE key = item_key(item, (m).seed) LIMIT 1) AS s
         WHERE items = ARRAY[item] AND count >= (m).min_count
     ), found AS (
         -- An ordinary item is in few rows, and few rows have the count that a best-seller needs.
         SELECT s.* FROM held, LATERAL (
-            SELECT items, count FROM itemset WHERE items @> held.items AND count >= needed OFFSET 0
+            SELECT items, count FROM product_itemset WHERE items @> held.items AND count >= needed OFFSET 0
         ) AS s
         WHERE NOT popular
         UNION
-        SELECT items, count FROM itemset AS s
+        SELECT items, count FROM product_itemset AS s
         WHERE tier > (SELECT min(needed) / 2 FROM held WHERE popular)
             AND (items && ARRAY(SELECT items[1] FROM held WHERE popular)) IS TRUE
             AND EXISTS (SELECT FROM held WHERE popular AND s.count >= needed AND s.items @> items OFFSET 0)
@@ -48,14 +48,14 @@ BEGIN ATOMIC
         GROUP BY antecedent, item
     ), premise AS MATERIALIZED (
         SELECT antecedent, array_agg(item) AS consequents, array_agg(count) AS counts, coalesce(
-            (SELECT count FROM stored_row(antecedent)), (SELECT max(count) FROM itemset WHERE items @> antecedent)
+            (SELECT count FROM stored_row(antecedent)), (SELECT max(count) FROM product_itemset WHERE items @> antecedent)
         ) AS antecedent_count, (SELECT min(count) FROM held WHERE items <@ antecedent) AS rarest
         FROM rule GROUP BY antecedent
     )
     SELECT DISTINCT ON (item COLLATE "C") item, r.antecedent, r.count, confidence, lift,
         r.count / (sqrt(rarest::float8 * r.antecedent_count) + 5) * (r.count::float8 / consequent_count) ^ 0.15 AS score
     FROM premise, unnest(consequents, counts) AS offer (item, count),
-        LATERAL (SELECT count FROM itemset WHERE key = item_key(item, (m).seed) LIMIT 1) AS single,
+        LATERAL (SELECT count FROM product_itemset WHERE key = item_key(item, (m).seed) LIMIT 1) AS single,
         as_rule(premise.antecedent, NULL, offer.count, premise.antecedent_count, single.count, (m).baskets) AS r
     -- Of equal rules the longest is taken, because only that one is sure to be seen in a closed store.
     ORDER BY item COLLATE "C", score DESC, cardinality(r.antecedent) DESC, r.antecedent COLLATE "C";

@@ -3,8 +3,8 @@ SELECT
     baskets,
     items,
     -- Under --min-support the table holds some slack below the floor, which no view shows.
-    CASE WHEN stored_count = min_count THEN itemsets ELSE itemsets - (
-        SELECT count(*) FROM itemset WHERE count < min_count AND cardinality(itemset.items) > 1
+    items + (SELECT sum(n)::bigint FROM unnest(itemsets) AS n) - CASE WHEN stored_floors = floors THEN 0 ELSE (
+        SELECT count(*) FROM tally WHERE level = 0 AND count < min_count AND length > 1
     ) END AS itemsets,
     min_count,
     min_count::float8 / nullif(baskets, 0) AS min_support,
@@ -32,6 +32,7 @@ SELECT
     END AS floor,
     keep,
     max_length,
-    (SELECT count(*) FROM basket WHERE cardinality(basket.items) = 0) AS left_out
-FROM model;
+    (SELECT count(*) FROM basket WHERE cardinality(basket.items) = 0 AND too_large) AS left_out
+FROM model, level, LATERAL (SELECT floors[cardinality(floors)]) AS highest (min_count)
+WHERE level = 0;
 COMMENT ON VIEW status IS 'Sizes, floor, backlog and knowledge date. Open to every reader.';

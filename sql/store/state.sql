@@ -1,11 +1,25 @@
 -- name: read
-SELECT * FROM model;
+SELECT *, (SELECT json_agg(row ORDER BY row.level)::text FROM level AS row) AS levels FROM model;
 
 -- name: write
+WITH levels AS (
+    UPDATE level SET (
+        baskets, items, floors, stored_floors, automatic, itemsets, cells, peak_itemsets, peak_cells, churn,
+        journal_number, journal_bytes
+    ) = (
+        new.baskets, new.items, new.floors, new.stored_floors, new.automatic, new.itemsets, new.cells,
+        new.peak_itemsets, new.peak_cells, new.churn, new.journal_number, new.journal_bytes
+    )
+    FROM json_populate_recordset(NULL::level, $11::text::json) AS new
+    WHERE new.level = level.level AND new.* IS DISTINCT FROM level.*
+)
 UPDATE model SET (
-    knowledge_date, stamp, seed, keep, max_length, pinned_count, pinned_support, min_count, stored_count,
-    baskets, last_tid, items, itemsets, cells, churn
-) = ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15);
+    knowledge_date, revision, stamp, seed, keep, max_length, pinned_count, pinned_support, last_tid, valued
+) = ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
+
+-- name: start_levels
+WITH old AS (DELETE FROM level)
+INSERT INTO level SELECT * FROM json_populate_recordset(NULL::level, $1::text::json);
 
 -- name: record
 -- Add a refresh to the history, and keep only the last $7.
@@ -15,3 +29,7 @@ WITH added AS (
     RETURNING id
 )
 DELETE FROM history WHERE id <= (SELECT id FROM added) - $7;
+
+-- name: slack
+-- Under --min-support, the products' itemsets that are stored although they are below the floor $1.
+SELECT count(*) AS itemsets FROM tally WHERE tier <= greatest($1, 16) AND count < $1 AND length > 1 AND level = 0;

@@ -11,8 +11,8 @@ import pytest
 import incdb
 from incdb.admin import attach
 from incdb.mining.batch import Size
-from incdb.refresh import floor, fold
-from incdb.store import itemsets
+from incdb.refresh import floor, update
+from incdb.store import itemsets, memory
 from incdb.store.storage import Storage
 from tests.checks import assert_exact
 from tests.conftest import create_sales
@@ -65,11 +65,13 @@ def test_random_changes_leave_the_model_exact(mined, shop, monkeypatch, keep, se
     dice = random.Random(seed)
     if seed % 2:
         # Limits this small bring in the paths that real ones keep for millions of baskets.
-        monkeypatch.setattr(floor, "budget", lambda lines: Size(20, 200))
+        monkeypatch.setattr(floor, "budget", lambda lines: Size(40, 400))
         monkeypatch.setattr(floor, "HOPE", Size(30, 100))
-        monkeypatch.setattr(fold, "SPARE_TIDS", 0)
-        monkeypatch.setattr(fold, "MEMORY_CAP", 0 if seed == 1 else 1 << 30)
-        monkeypatch.setattr(itemsets, "FIRST_WRITE", Size(5, 50))
+        monkeypatch.setattr(update, "SPARE_TIDS", 0)
+        monkeypatch.setattr(memory, "MEMORY_CAP", 0 if seed == 1 else 1 << 30)
+        monkeypatch.setattr(itemsets, "WRITE_SIZE", Size(5, 50))
+        monkeypatch.setattr(itemsets, "SPARE_JOURNAL_BYTES", 0)
+        monkeypatch.setattr(memory, "CACHE_FROM_LINES", 0)
     model = mined("abc ab bc a", keep=keep, min_count="auto" if seed % 2 else 1)
     before = assert_exact(shop)
     for _ in range(30):
@@ -81,6 +83,7 @@ def test_random_changes_leave_the_model_exact(mined, shop, monkeypatch, keep, se
         after = assert_exact(shop)
         assert (done.added, done.updated, done.deleted) == net_change(before, after)
         before = after
+    assert model.verify() == []
 
 
 def test_an_item_that_turns_frequent_keeps_its_history(mined, shop):
@@ -118,23 +121,26 @@ def test_a_tid_survives_an_update(mined, shop):
 
 def test_a_refresh_writes_only_the_itemsets_that_changed(mined, shop):
     model = mined("abc abc de")
-    versions = "SELECT array_to_string(items, ''), xmin::text FROM incdb.itemset"
+    versions = (
+        "SELECT array_to_string(items, ''), tally.xmin::text FROM incdb.itemset JOIN incdb.tally USING (key)"
+    )
     before = set(shop.execute(versions))
     shop.execute("DELETE FROM sales WHERE basket = 1 AND item = 'c'")
     model.refresh()
     assert {items for items, _ in before - set(shop.execute(versions))} == {"c", "ac", "bc", "abc"}
 
 
+@pytest.mark.repairs
 def test_colliding_keys_are_noticed_and_replaced(mined, shop, monkeypatch, caplog):
     model = mined("ab ab c")
-    learn = fold.Vocabulary.learn
+    learn = update.Vocabulary.learn
 
     def learn_badly(vocabulary, db, seed):
         learn(vocabulary, db, seed)
         if seed == 0:
-            vocabulary._hashes[-1] = vocabulary._hashes[0]
+            vocabulary._hashes[vocabulary.find(b"d")] = vocabulary._hashes[0]
 
-    monkeypatch.setattr(fold.Vocabulary, "learn", learn_badly)
+    monkeypatch.setattr(update.Vocabulary, "learn", learn_badly)
     shop.execute("INSERT INTO sales VALUES (4, 'd'), (4, 'c')")
     assert model.refresh().added == 1
     assert "two itemsets have one key" in caplog.text
@@ -145,10 +151,11 @@ def test_colliding_keys_are_noticed_and_replaced(mined, shop, monkeypatch, caplo
     "damage",
     [
         "DELETE FROM incdb.itemset WHERE items = '{a,b}'",
-        "UPDATE incdb.itemset SET count = 9",
-        "UPDATE incdb.tid_array SET tids = '{2,77}'",
+        "UPDATE incdb.tally SET count = 9",
+        "UPDATE incdb.item_tids SET tids = '{2,77}'",
         "DELETE FROM incdb.tid_array",
-        "UPDATE incdb.basket SET items = '{x}'",
+        "DELETE FROM incdb.item WHERE code = 'a'",
+        "UPDATE incdb.basket SET items = '{2,2,-5,2000000000}'",
         "DELETE FROM incdb.basket WHERE tid = 2",
     ],
 )
@@ -179,7 +186,7 @@ def test_a_first_build_ends_with_all_its_indexes_and_waits_for_no_reader(
     with attach.attached(model.db, Storage(), "sales", "basket", "item", {}):
         pass
     before = shop.execute(indexes).fetchall()
-    monkeypatch.setattr(fold, "BULK_LINES", 0)
+    monkeypatch.setattr(update, "BULK_LINES", 0)
     with psycopg.connect(url) as other:
         if reader:
             other.execute("SELECT FROM incdb.frequent_itemsets")
@@ -199,7 +206,7 @@ def test_items_too_long_for_an_index_are_counted_and_kept_apart(mined, shop):
 
 
 def test_baskets_left_out_for_their_size_do_not_count_as_dead_tids(mined, shop, monkeypatch):
-    monkeypatch.setattr(fold, "SPARE_TIDS", 0)
+    monkeypatch.setattr(update, "SPARE_TIDS", 0)
     model = mined("ab " + "abc " * 8 + "ab ab", max_basket_size=2)
     shop.execute("DELETE FROM sales WHERE basket = 1")
     model.refresh()
@@ -215,7 +222,7 @@ import sys, threading, time
 
 class Watcher:
     def find_spec(self, name, *_):
-        if name in ("numba", "numba.core", "incdb.refresh.fold", "incdb.store.baskets"):
+        if name in ("numba", "numba.core", "incdb.refresh.update", "incdb.store.baskets"):
             importers.add(threading.get_ident())
             time.sleep(0.3 * (name == "numba"))
 

@@ -67,11 +67,11 @@ class Tree:
         self.readable = {self.source.name}
         self.source.require(definition.columns)
         self._use(self.source, {self.source.column(name).number for name in definition.columns})
-        if definition.where and definition.where.functions:
-            uses = Uses("--where")
-            for row in db.run("capture/catalog.find_functions", definition.where.functions):
+        for option, expression in definition.expressions.items():
+            uses = Uses(option)
+            for row in db.run("capture/catalog.find_functions", expression.functions):
                 if row.oid is None:
-                    raise Unfollowable(f"The function {row.signature} of --where was renamed or dropped.")
+                    raise Unfollowable(f"The function {row.signature} of {option} was renamed or dropped.")
                 uses.functions[row.oid] = False
             self._note(uses)
 

@@ -1,0 +1,55 @@
+-- name: lines
+-- The user's expressions see the source under its own name, and none of ours.
+(SELECT {columns} FROM {source} WHERE {conditions}) AS line;
+
+-- name: value
+nullif({}::numeric, 'NaN') AS "incdb value";
+
+-- name: abridged
+-- An index entry holds about 2,700 bytes. The digest keeps longer texts apart.
+CASE WHEN octet_length({value}::text) <= 2000 THEN {value}::text
+ELSE left({value}::text, 200) || '... ' || encode(sha256(convert_to({value}::text, 'UTF8')), 'hex') END COLLATE "default";
+
+-- name: time
+min({}::timestamptz);
+
+-- name: least
+-- Not every type has `min`, but an array of any sortable type has.
+(min(ARRAY[{value}]) FILTER (WHERE {value} IS DISTINCT FROM NULL))[1];
+
+-- name: quantities
+array_agg(coalesce(nullif({}::numeric, 'NaN'), 1));
+
+-- name: values
+array_agg({}::numeric);
+
+-- name: as_listed
+SELECT *, line_items AS sold_items, NULL::int8[] AS sold_amounts FROM ({summaries}) AS summary;
+
+-- name: netted
+-- Each item once, unless it was returned, with its amount in millionths. An absurd amount is cut, for the worker to
+-- refuse. A basket that is wholly returned has no items, but is not gone: it comes back if its return leaves the window.
+SELECT summary.*, net.*
+FROM ({summaries}) AS summary, LATERAL (
+    SELECT CASE WHEN line_items IS NOT NULL THEN coalesce(array_agg(item), '{{}}') END AS sold_items,
+        CASE WHEN {valued} THEN array_agg(amount) END AS sold_amounts
+    FROM (
+        SELECT item COLLATE "C", least(greatest(coalesce(sum(value), 0) * 1000000, -9.1e18), 9.1e18)::int8 AS amount
+        FROM (SELECT unnest(line_items) AS item, unnest(quantities) AS quantity, unnest(line_values) AS value) AS line
+        GROUP BY 1 HAVING sum(quantity) > 0
+    ) AS kept
+) AS net;
+
+-- name: unlimited
+SELECT *, sold_items AS items, sold_amounts AS amounts FROM ({baskets}) AS sold;
+
+-- name: limited
+SELECT *, CASE WHEN too_large THEN '{{}}' ELSE sold_items END AS items,
+    CASE WHEN too_large IS NULL THEN sold_amounts END AS amounts
+FROM (
+    SELECT *, CASE
+        WHEN cardinality(sold_items) <= {limit} THEN NULL
+        WHEN (SELECT count(DISTINCT item COLLATE "C") FROM unnest(sold_items) AS item) > {limit} THEN true
+    END AS too_large
+    FROM ({baskets}) AS sold
+) AS sized;

@@ -1,0 +1,51 @@
+-- Reading TID arrays back.
+
+-- A sorted TID array, from the array last written and the TIDs that came or went since.
+CREATE OR REPLACE FUNCTION flipped(tids int[], flips int[]) RETURNS int[]
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN cardinality(flips) = 0 THEN tids ELSE ARRAY(
+    SELECT tid FROM unnest(tids || flips) AS tid GROUP BY tid HAVING count(*) % 2 = 1 ORDER BY tid
+) END;
+
+-- The TIDs of one run. `incdb/store/packing.py` describes the format.
+CREATE OR REPLACE FUNCTION unpacked(packed bytea) RETURNS int[]
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    bytes CONSTANT bytea := packed || '';  -- A copy, or each `get_byte` would fetch a long run from disk again.
+    tids int[] := '{}';
+    tid bigint := 0;
+    word int;
+BEGIN
+    FOR at IN 0..length(bytes) - 2 BY 2 LOOP
+        word := get_byte(bytes, at) * 256 + get_byte(bytes, at + 1);
+        IF word < 32768 THEN
+            tid := tid + word;
+            tids := tids || tid::int;
+        ELSE
+            tid := tid + (word - 32768) * 32768;
+        END IF;
+    END LOOP;
+    RETURN tids;
+END $$;
+
+-- Each stored itemset with its TIDs. A query that does not ask for `tids` does not read the journal.
+CREATE OR REPLACE VIEW stored_tids AS
+SELECT s.*, CASE
+    WHEN length = 1 THEN (
+        SELECT flipped(tids, flips) FROM item JOIN item_tids USING (level, id) WHERE level = s.level AND code = s.items[1]
+        LIMIT 1
+    )
+    ELSE (
+        SELECT flipped(unpacked(packed), ARRAY(
+            SELECT unnest(unpacked(run)) FROM unnest(numbers, runs) AS later (number, run) WHERE number > since
+        ))
+        FROM tid_array WHERE key = s.key
+        LIMIT 1
+    )
+END AS tids
+FROM stored AS s LEFT JOIN (
+    SELECT key, array_agg(number) AS numbers, array_agg(substr(bytes, first + 1, last - first)) AS runs
+    FROM (SELECT number, keys, ends, packed || '' AS bytes FROM tid_journal OFFSET 0) AS block,
+        unnest(keys, (0 || ends)[:cardinality(ends)], ends) AS run (key, first, last)
+    GROUP BY key
+) AS journal USING (key);

@@ -1,0 +1,19 @@
+-- name: items
+-- The numbers and codes of the level $1.
+SELECT coalesce(array_agg(id), '{}') AS numbers, coalesce(array_agg(textsend(code)), '{}') AS codes
+FROM item WHERE level = $1 AND id >= 0;
+
+-- name: baskets
+COPY (SELECT tid, items, amounts FROM contents WHERE level = {level} AND {which}) TO STDOUT (FORMAT binary);
+
+-- name: these
+tid = ANY ({tids}::int[]);
+
+-- name: revisions
+-- From the revision $1 on.
+SELECT stamp, tids FROM revision WHERE number >= $1 ORDER BY number;
+
+-- name: record
+-- Add a revision, and keep only the last $4.
+WITH old AS (DELETE FROM revision WHERE number <= $1::bigint - $4 OR number >= $1)
+INSERT INTO revision VALUES ($1, $2, $3);
