@@ -10,8 +10,6 @@ FROM product_itemset LEFT JOIN product_tids USING (key)
 WHERE count >= (SELECT min_count FROM settings) OR cardinality(items) = 1;
 COMMENT ON VIEW complete_itemsets IS 'Every stored itemset with its TID array, rare single items included.';
 
-COMMENT ON VIEW settings IS 'Internal. Open to every reader.';
-
 -- The row of exactly these items, in any order, if it is stored.
 CREATE OR REPLACE FUNCTION stored_row(wanted text[]) RETURNS SETOF product_itemset
 LANGUAGE sql STABLE PARALLEL SAFE

@@ -1,14 +1,14 @@
 -- Reading TID arrays back.
 
 -- A sorted TID array, from the array last written and the TIDs that came or went since.
-CREATE OR REPLACE FUNCTION flipped(tids int[], flips int[]) RETURNS int[]
+CREATE FUNCTION flipped(tids int[], flips int[]) RETURNS int[]
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN cardinality(flips) = 0 THEN tids ELSE ARRAY(
     SELECT tid FROM unnest(tids || flips) AS tid GROUP BY tid HAVING count(*) % 2 = 1 ORDER BY tid
 ) END;
 
 -- The TIDs of one run. `incdb/store/packing.py` describes the format.
-CREATE OR REPLACE FUNCTION unpacked(packed bytea) RETURNS int[]
+CREATE FUNCTION unpacked(packed bytea) RETURNS int[]
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     bytes CONSTANT bytea := packed || '';  -- A copy, or each `get_byte` would fetch a long run from disk again.
@@ -29,7 +29,7 @@ BEGIN
 END $$;
 
 -- Each stored itemset with its TIDs. A query that does not ask for `tids` does not read the journal.
-CREATE OR REPLACE VIEW stored_tids AS
+CREATE VIEW stored_tids AS
 SELECT s.*, CASE
     WHEN length = 1 THEN (
         SELECT flipped(tids, flips) FROM item JOIN item_tids USING (level, id) WHERE level = s.level AND code = s.items[1]
