@@ -29,6 +29,9 @@ class SourceOptions(TypedDict, total=False):
     ]
     customer: Annotated[str | None, Help("COL", "the column of the customer")]
     group: Annotated[str | None, Help("COL", "the column of the branch, country or channel")]
+    categories: Annotated[
+        str | None, Help("'TABLE(ID_COL, COL, ...)'", "where the items' categories are, finest first")
+    ]
 
 
 HELP: dict[str, Help] = {name: kind.__metadata__[0] for name, kind in SourceOptions.__annotations__.items()}

@@ -35,7 +35,7 @@ def attached(
 
     check_names(given)
     names, where, time = given.get("names"), given.get("where"), given.get("time")
-    max_basket_size = given.get("max_basket_size")
+    max_basket_size, categories = given.get("max_basket_size"), given.get("categories")
 
     def create() -> Definition:
         """Every refusal comes in this one transaction, and so leaves nothing behind."""
@@ -51,6 +51,7 @@ def attached(
                 item=options.find_column(db, table, item, "--item"),
                 time_zone=db.run("capture/options.time_zone").fetchall()[0].time_zone,
                 names=None if names is None else options.find_names(db, names),
+                categories=None if categories is None else options.find_categories(db, categories),
                 keys=options.find_keys(db, given.get("key") or ()),
                 window=options.check_window(db, time, given.get("window")),
                 time=column("--time", time),

@@ -33,6 +33,9 @@ class Columns(NamedTuple):
     table: Name
     names: list[str]
 
+    def __str__(self) -> str:
+        return f"{self.table}({','.join(map(spell, self.names))})"
+
 
 @dataclass(frozen=True)
 class Expression:
@@ -63,14 +66,17 @@ class Definition:
     quantity: str | None = None
     customer: str | None = None
     group: str | None = None
+    categories: Columns | None = None
+    """The column of the item's code, and then the levels."""
 
     @classmethod
     def read(cls, db: Database) -> Self:
         fields = json.loads(db.run("capture/log.definition").fetchall()[0].definition)
         fields["source"] = Name(*fields["source"])
         fields["keys"] = [Columns(Name(*table), names) for table, names in fields["keys"]]
-        if names := fields["names"]:
-            fields["names"] = Columns(Name(*names[0]), names[1])
+        for name in ("names", "categories"):
+            if found := fields.get(name):
+                fields[name] = Columns(Name(*found[0]), found[1])
         for name in ("where", "value"):
             if fields.get(name):
                 fields[name] = Expression(**fields[name])
@@ -82,6 +88,15 @@ class Definition:
     @property
     def basket_key(self) -> Columns:
         return Columns(self.source, self.basket)
+
+    @property
+    def levels(self) -> list[str]:
+        return self.categories.names[1:] if self.categories else []
+
+    @property
+    def relations(self) -> list[Name]:
+        """The tables or views that a refresh reads."""
+        return list(dict.fromkeys([self.source, *([self.categories.table] if self.categories else [])]))
 
     @property
     def columns(self) -> list[str]:
@@ -98,8 +113,9 @@ class Definition:
     def command(self) -> str:
         """The command line that attaches this source."""
         options = [("--basket", ",".join(map(spell, self.basket))), ("--item", spell(self.item))]
-        if self.names:
-            options.append(("--names", f"{self.names.table}({','.join(map(spell, self.names.names))})"))
+        for option, columns in (("--names", self.names), ("--categories", self.categories)):
+            if columns:
+                options.append((option, str(columns)))
         options += [(option, expression.text) for option, expression in self.expressions.items()]
         options += [("--key", f"{table}.{spell(name)}") for table, names in self.keys for name in names]
         for option in ("quantity", "customer", "group", "time"):

@@ -14,6 +14,7 @@ from incdb.errors import Error, UsageError
 from incdb.postgres.database import Database, compose, describe
 
 MOVING_LITERAL = re.compile(r"'\s*(now|today|tomorrow|yesterday)\b", re.IGNORECASE)
+TABLE_AND_COLUMNS = re.compile(r'((?:"[^"]*"|[^"(])+)\((.*)\)', re.DOTALL)
 
 
 @contextmanager
@@ -60,11 +61,22 @@ def find_column(db: Database, table: Name, given: str, option: str) -> str:
 
 
 def find_names(db: Database, text: str) -> Columns:
-    match = re.fullmatch(r'((?:"[^"]*"|[^"(])+)\((.*)\)', text.strip(), re.DOTALL)
+    match = TABLE_AND_COLUMNS.fullmatch(text.strip())
     if not match or len(_split(match[2], ",")) != 2:
         raise UsageError(f"--names is written 'TABLE(ID_COL,NAME_COL)', not {text!r}.")
     table = find_table(db, match[1].strip())
     return Columns(table, [find_column(db, table, name, "--names") for name in _split(match[2], ",")])
+
+
+def find_categories(db: Database, text: str) -> Columns:
+    match = TABLE_AND_COLUMNS.fullmatch(text.strip())
+    if not match or len(_split(match[2], ",")) < 2:
+        raise UsageError(
+            "--categories is written 'TABLE(ID_COL, COL, ...)', with the item's column and then its"
+            f" categories, finest first; not {text!r}."
+        )
+    table = find_table(db, match[1].strip())
+    return Columns(table, find_columns(db, table, _split(match[2], ","), "--categories"))
 
 
 def find_keys(db: Database, given: str | Sequence[str]) -> list[Columns]:

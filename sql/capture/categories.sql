@@ -1,0 +1,144 @@
+-- name: trigger_body
+#variable_conflict use_variable
+DECLARE
+    old_row text[];
+    new_row text[];
+BEGIN
+    -- Only reading is guarded: a write in here would cost each row a subtransaction ID.
+    BEGIN
+        IF TG_OP = 'UPDATE' AND record_image_eq(ROW({old}), ROW({new})) THEN
+            RETURN NULL;
+        ELSIF TG_OP <> 'TRUNCATE' AND {has_votes} THEN
+            old_row := {old_row};
+            new_row := {new_row};
+            IF num_nonnulls(old_row, new_row) = 0 THEN
+                RETURN NULL;
+            END IF;
+        END IF;
+    EXCEPTION WHEN OTHERS THEN
+        -- A column was renamed, dropped or retyped.
+        old_row := NULL;
+    END;
+
+    -- One request to read the whole table does for a transaction.
+    IF num_nonnulls(old_row, new_row) = 0 THEN
+        IF current_setting({asked}, true) = 'on' THEN
+            RETURN NULL;
+        END IF;
+        PERFORM set_config({asked}, 'on', true);
+    END IF;
+
+    IF to_regclass({log_name}) IS NOT NULL THEN
+        INSERT INTO {log} (changed_at, action, old_category, new_category)
+        VALUES (clock_timestamp(), 'category', old_row, new_row);
+        RETURN NULL;
+    END IF;
+    BEGIN
+        EXECUTE format(
+            'INSERT INTO %s.change (changed_at, action) VALUES (clock_timestamp(), $1)',
+            (SELECT pronamespace::regnamespace FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid
+             WHERE tgrelid = TG_RELID AND tgname = TG_NAME)
+        ) USING 'category';
+    EXCEPTION WHEN undefined_table THEN
+        -- The model was not renamed but dropped.
+    END;
+    RETURN NULL;
+END;
+
+-- name: logged_value
+-- A cast could run a function of the table's owner with the model owner's rights. `concat` cannot.
+CASE WHEN num_nulls({0}) = 0 THEN concat({0}) COLLATE "C" END;
+
+-- name: logged_row
+CASE WHEN num_nulls({code}) = 0 THEN ARRAY[{values}] END;
+
+-- name: ask_for_whole
+INSERT INTO change (changed_at, action) VALUES (clock_timestamp(), 'category');
+
+-- name: logged
+SELECT count(*) AS entries, coalesce(bool_or(num_nonnulls(old_category, new_category) = 0), false) AS whole
+FROM change WHERE changed_at > '-infinity' AND action = 'category';
+
+-- name: in_table
+-- Grouped as bytes first, which is much cheaper than in the columns' collations.
+SELECT {code} AS code, ARRAY[{names}] AS names, votes
+FROM (
+    SELECT ARRAY[{texts}] AS entry, count(*) AS votes FROM {table} AS line
+    WHERE {code_column} IS DISTINCT FROM NULL GROUP BY {texts}
+) AS counted;
+
+-- name: in_log
+SELECT {code} AS code, ARRAY[{names}] AS names, votes
+FROM change, LATERAL (VALUES (old_category, -1), (new_category, 1)) AS side (entry, votes)
+WHERE changed_at > '-infinity' AND action = 'category' AND entry IS NOT NULL;
+
+-- name: less_counted
+{} UNION ALL SELECT code, names, -votes FROM category_vote;
+
+-- name: less_logged
+{} UNION ALL SELECT code, names, -votes FROM ({}) AS logged;
+
+-- name: net
+SELECT code, names, sum(votes) AS votes FROM ({}) AS each GROUP BY code, names HAVING sum(votes) <> 0;
+
+-- name: as_json
+SELECT json_agg(net)::text FROM ({}) AS net;
+
+-- name: plan_one_pass
+SET LOCAL enable_seqscan TO DEFAULT;
+SET LOCAL enable_bitmapscan TO DEFAULT;
+SET LOCAL max_parallel_workers_per_gather TO DEFAULT;
+
+-- name: count_votes
+-- Add the votes $1, and give their codes.
+WITH net AS (SELECT * FROM json_to_recordset($1::text::json) AS net (code text, names text[], votes bigint)),
+earlier AS (
+    DELETE FROM category_vote WHERE code IN (SELECT code FROM net) RETURNING code, names, votes
+),
+summed AS (
+    INSERT INTO category_vote (code, names, votes)
+    SELECT code, names, sum(votes) FROM (TABLE net UNION ALL TABLE earlier) AS each
+    GROUP BY code, names HAVING sum(votes) <> 0
+)
+SELECT array_agg(DISTINCT code COLLATE "C")::text FROM net;
+
+-- name: given_codes
+SELECT unnest({}::text[]) AS code;
+
+-- name: all_codes
+SELECT code FROM category_vote UNION SELECT code FROM category;
+
+-- name: outvoted
+-- Those of the codes whose row in `category` does not have, at each level, the name with the most votes.
+SELECT code, won.names, copy.code IS NOT NULL AS listed
+FROM ({codes}) AS product
+    LEFT JOIN category AS copy USING (code),
+    LATERAL (
+        SELECT CASE WHEN count(name) > 0 THEN array_agg(name ORDER BY level) END AS names
+        FROM generate_series(1, {levels}) AS level LEFT JOIN LATERAL (
+            SELECT names[level] AS name FROM category_vote AS vote
+            WHERE vote.code = product.code AND names[level] IS NOT NULL
+            GROUP BY name ORDER BY sum(votes) DESC, names[level] COLLATE "C" LIMIT 1
+        ) AS best ON true
+    ) AS won
+WHERE won.names IS DISTINCT FROM copy.names;
+
+-- name: move
+WITH outvoted AS MATERIALIZED ({}),
+added AS (INSERT INTO category (code, names) SELECT code, names FROM outvoted WHERE NOT listed)
+UPDATE category SET names = outvoted.names, moved = true FROM outvoted WHERE category.code = outvoted.code AND listed;
+
+-- name: by_code
+-- The tables may have been filled since they were last analysed.
+SET LOCAL enable_seqscan = off;
+
+-- name: plan_as_before
+SET LOCAL enable_seqscan TO DEFAULT;
+
+-- name: clear
+DELETE FROM category;
+DELETE FROM category_vote;
+
+-- name: differences
+SELECT format('The categories of %L differ from those in %s.', code, {table}::text)
+FROM (SELECT DISTINCT code FROM ({}) AS wrong) AS wrong ORDER BY code COLLATE "C" LIMIT {limit};
