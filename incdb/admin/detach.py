@@ -1,14 +1,46 @@
 """Remove a model, and leave the database as it was."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from psycopg import errors, sql
 
 from incdb.admin import dependents, schema
 from incdb.capture import indexes, locks, triggers
+from incdb.capture.definition import Name, spell
 from incdb.errors import Error
 from incdb.postgres import record, rights
 from incdb.postgres.database import Database, compose, describe
+
+
+def contents(db: Database) -> list[str]:
+    """What `detach` would remove, in words. Refuses as `detach` would, and changes nothing."""
+
+    def look() -> list[str]:
+        with db.transaction(), db.savepoint(keep=False):
+            rights.owner(db, "detach")
+            return list(_describe(db, _own_objects(db)))
+
+    return locks.patiently("the model", look)
+
+
+def _describe(db: Database, objects: list[Any]) -> Iterator[str]:
+    whole = "the schema" if schema.was_created(db) else "all that is in the schema"
+    yield f"{whole} {spell(db.schema)}, with the model's tables, views and functions"
+    for found in objects:
+        if found.saved_as is not None:
+            yield f"the saved {'snapshot' if found.kind == 'table' else 'view'} {found.identity}"
+    for role in sorted({role for found in objects if found.level for role in found.grantees}):
+        yield f"the grants on the model to {role}"
+    tables = {row.relation: Name(row.schema, row.table) for row in _triggers(db)}
+    for table in sorted(tables.values()):
+        yield f"the model's triggers on {table}"
+    for row in db.run("admin/detach.indexes", list(tables)):
+        yield f"the index {row.name} on {tables[row.relation]}, unless another model needs it"
+
+
+def _triggers(db: Database) -> list[Any]:
+    return [row for row in db.run("capture/catalog.triggers", db.schema) if not row.cloned]
 
 
 def detach(db: Database) -> None:
@@ -24,7 +56,7 @@ def _step(db: Database) -> bool:
     # A model that needs an upgrade can be detached without one, since the record says what it consists of.
     with db.transaction(db.take_turn):
         try:
-            if installed := [row for row in db.run("capture/catalog.triggers", db.schema) if not row.cloned]:
+            if installed := _triggers(db):
                 with db.savepoint(keep=False):
                     _own_objects(db)
                 triggers.remove(db, installed)

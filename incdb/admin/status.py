@@ -9,6 +9,7 @@ from psycopg import DataError
 from incdb.capture.health import health
 from incdb.errors import UsageError
 from incdb.postgres.database import Database
+from incdb.refresh import failure
 
 
 @dataclass
@@ -50,6 +51,7 @@ def status(db: Database) -> Status:
         if not may_see_source:
             return found
         seen = health(db)
+        seen.problem = seen.problem or failure.last(db)
         logged_cause = db.run("capture/log.cause").fetchall()[0].cause
     found.source, found.slow_tables, found.warnings = seen.source, seen.slow_tables, seen.warnings
     found.reason, found.problem = seen.reason, seen.problem

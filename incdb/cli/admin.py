@@ -37,7 +37,11 @@ def upgrade(model: Model, args: Namespace) -> None:
 
 
 def detach(model: Model, args: Namespace) -> None:
+    from incdb.admin.detach import contents
+
     name = repr(model.db.schema)
+    for line in ("Detaching removes:", *(f"  {part}" for part in contents(model.db))):
+        print(printable(line), file=sys.stderr)
     if not args.yes:
         if not (sys.stdin and sys.stdin.isatty()):
             raise UsageError(f"There is no terminal to confirm on. To remove the model {name}, add --yes.")

@@ -48,4 +48,4 @@ def drop(model: Model, args: Namespace) -> None:
 
 def list_(model: Model, args: Namespace) -> None:
     rows = model.views()
-    output.write(rows.columns, rows, args.format)
+    output.show(rows.columns, rows, args)

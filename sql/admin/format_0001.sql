@@ -92,6 +92,7 @@ SELECT 'schema', '', NULL WHERE obj_description('incdb_version'::regclass, 'pg_c
 UNION ALL
 SELECT 'function', proname || '()', NULL FROM pg_proc
 WHERE pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema) AND proname ~ '^log_[0-9a-f]{12}$';
+COMMENT ON TABLE incdb_version IS NULL;
 
 -- A saved view whose comment was replaced is known by its query, or, if it is a snapshot, by its source.
 WITH relation AS (

@@ -1,0 +1,60 @@
+"""Keeps why the last refresh failed, so that `status` does not call such a model healthy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import psycopg
+
+from incdb.capture.definition import Unfollowable, spell
+from incdb.capture.locks import Blocked
+from incdb.errors import ConnectionLost, Error, UsageError
+from incdb.postgres.database import Database, statement
+
+PASSING = ("08", "25006", "40", "53", "55P03", "57", "58")
+"""The SQLSTATEs of a lost connection, a primary that became a standby, a deadlock, a full disk, a lock that
+was not granted, a cancelled statement and a fault of the server's system."""
+
+
+def passes(error: Exception) -> bool:
+    """Whether trying again may work, with nothing changed."""
+    cause = error.__cause__
+    return isinstance(error, ConnectionLost | Blocked) or (
+        isinstance(cause, psycopg.Error) and (cause.sqlstate or "").startswith(PASSING)
+    )
+
+
+@contextmanager
+def recorded(db: Database) -> Iterator[None]:
+    """Around a refresh, outside its transaction."""
+    try:
+        yield
+    except (UsageError, Unfollowable):
+        raise  # The first is no fault of the model's. `status` finds the second in the catalogs.
+    except Exception as error:
+        if passes(error):
+            raise
+        explained = None
+        # A role that may not refresh may not write this either.
+        with suppress(Error), db.model(statement("refresh/failure.opening")):
+            explained = _explain(db, error)
+            db.run("refresh/failure.record", explained or str(error) or repr(error))
+        if explained:
+            raise Error(explained) from error
+        raise
+
+
+def last(db: Database) -> str | None:
+    """Why the last refresh failed, if it did and the model has not changed since."""
+    found = db.run("refresh/failure.last").fetchone()
+    return found and f"The last refresh failed. {found.problem}"
+
+
+def _explain(db: Database, error: Exception) -> str | None:
+    """The server's own advice, to give the tables a replica identity, would halt the subscribers."""
+    if isinstance(error.__cause__, psycopg.errors.ObjectNotInPrerequisiteState):
+        for row in db.run("capture/options.publications", db.schema):
+            return (
+                f"The publication {spell(row.name)} takes in the model's tables, so they cannot be written."
+                " Replace it with one that lists the shop's tables by name, and refresh again."
+            )
+    return None

@@ -1,0 +1,174 @@
+"""Upgrading what the released version really stored. `released/make.py` made the dump."""
+
+import json
+import lzma
+import re
+import secrets
+import subprocess
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
+
+import psycopg
+import pytest
+from psycopg.conninfo import make_conninfo
+
+import incdb
+from incdb.admin import schema
+from tests.admin import released
+from tests.conftest import administer, database
+
+# These were changed on purpose, so the release's answers are no measure of them.
+CHANGED_SINCE = [
+    "SELECT * FROM recommend('{a,b}')",
+    "SELECT * FROM substitutes()",
+    "SELECT * FROM best_rules()",
+    "SELECT * FROM significant_rules(alpha => 0.9)",
+    "SELECT * FROM compare_rules(ARRAY(SELECT baskets_with('{a}')), ARRAY(SELECT baskets_with('{b}')))",
+]
+
+
+@contextmanager
+def restored():
+    """The released shop in a new database, with roles of its own, since those belong to the whole server."""
+    suffix, password = secrets.token_hex(4), secrets.token_hex()
+    dump = lzma.decompress(released.DUMP.read_bytes()).decode()
+    roles = {name.removeprefix("released_"): f"{name}_{suffix}" for name in released.ROLES}
+    with ExitStack() as stack:
+        for name in released.ROLES:
+            administer("CREATE ROLE {} LOGIN PASSWORD {}", f"{name}_{suffix}", password)
+            stack.callback(administer, "DROP ROLE {}", f"{name}_{suffix}")
+            dump = dump.replace(name, f"{name}_{suffix}")
+        url = stack.enter_context(database())
+        with psycopg.connect(url) as loading:
+            loading.execute(f"ALTER DATABASE {loading.info.dbname} OWNER TO {roles['owner']}; {dump}")
+        urls = {key: make_conninfo(url, user=name, password=password) for key, name in roles.items()}
+        yield SimpleNamespace(
+            **urls, shop=stack.enter_context(psycopg.connect(urls["owner"], autocommit=True))
+        )
+
+
+def each_model(url):
+    for name in released.MODELS:
+        with incdb.connect(url, name) as model:
+            yield model
+
+
+@pytest.fixture(scope="module")
+def upgraded():
+    """With the answers right after the upgrade, and after a worker's refresh."""
+    with restored() as db:
+        assert all(model.upgrade() for model in each_model(db.owner))
+        db.answers = {"dumped": released.answers(db.shop)}
+        for model in each_model(db.worker):
+            model.refresh()
+        db.answers["refreshed"] = released.answers(db.shop)
+        yield db
+
+
+def canonical(rows, columns):
+    def rounded(cell):
+        return round(float(cell), 9) + 0.0 if type(cell) in (int, float) else cell
+
+    return sorted(json.dumps([rounded(row[column]) for column in columns]) for row in rows)
+
+
+def rows(connection, model, query):
+    with connection.transaction():
+        connection.execute(f"SET LOCAL search_path = {model}")
+        return connection.execute(query).fetchall()
+
+
+@pytest.mark.parametrize("moment", ["dumped", "refreshed"])
+def test_every_answer_is_the_releases(upgraded, moment):
+    for question, expected in released.recorded()[moment].items():
+        found = upgraded.answers[moment][question]
+        columns = list(expected[0] if expected else ())
+        assert all(list(row)[: len(columns)] == columns for row in found), question
+        assert canonical(found, columns) == canonical(expected, columns), question
+
+
+def test_each_model_is_exact_and_healthy(upgraded):
+    for model in each_model(upgraded.worker):
+        assert (model.verify(), model.status().health) == ([], "ok")
+
+
+def test_an_upgraded_model_equals_a_fresh_one(upgraded, command_line, pg_bin):
+    def run(model, command):
+        done = command_line("--db", upgraded.owner, "--model", model, *command.split())
+        assert done.code == 0, done.err
+
+    run("fresh", released.ATTACHED["recent"])
+    for role, option in (("reader", ""), ("analyst", "--baskets"), ("worker", "--worker")):
+        run("fresh", f"grant {psycopg.conninfo.conninfo_to_dict(getattr(upgraded, role))['user']} {option}")
+
+    def layout(model):
+        dump = subprocess.check_output([pg_bin / "pg_dump", "-s", "-n", model, upgraded.owner], text=True)
+        # A trigger function's body holds a digest of the model's name.
+        dump = re.sub(r"(?m)^(\\|--).*|(?<=_)[0-9a-f]{12}\b", "", re.sub(rf"\b{model}\b", "MODEL", dump))
+        return {*map(str.strip, dump.split(";\n")), *rows(upgraded.shop, model, "TABLE incdb_object")}
+
+    assert layout("recent") ^ layout("fresh") == set()
+    for query in CHANGED_SINCE:
+        assert rows(upgraded.shop, "recent", query) == rows(upgraded.shop, "fresh", query), query
+    run("fresh", "detach --yes")
+
+
+def test_saved_views_grants_and_comments_are_as_they_were(upgraded):
+    with incdb.connect(upgraded.reader) as model, psycopg.connect(upgraded.reader, autocommit=True) as reader:
+        saved = {view.name: view for view in model.views()}
+        assert {name: view.materialized for name, view in saved.items()} == {
+            **{"lacking": True, "marketing": False, "strong": False, "weekly": True}
+        }
+        assert "lift >= 1.05" in saved["strong"].definition and "'{a}'" in saved["marketing"].definition
+        assert all(reader.execute(query).fetchall() for query in released.SAVED if "digest" not in query)
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            reader.execute("TABLE incdb.baskets")
+    with incdb.connect(upgraded.analyst) as model:
+        assert model.baskets_with("a")
+    comments = "SELECT obj_description('incdb.rules'::regclass), obj_description('incdb.marketing'::regclass)"
+    assert upgraded.shop.execute(comments).fetchone() == ("Ask the analysts.", "For marketing.")
+    with incdb.connect(upgraded.owner, "closed") as model:
+        model.refresh_view("largest")
+        assert upgraded.shop.execute("SELECT count(*) FROM closed.largest").fetchone() == (
+            len(model.maximal_itemsets()),
+        )
+
+
+def test_files_that_the_release_loaded_are_recognised(upgraded, command_line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in released.FILES.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "wednesday.csv").write_text("order_id,item\n7,a\n7,e\n")
+    lines = "SELECT (SELECT count(*) FROM loaded), (SELECT count(*) FROM listed)"
+    loaded, listed = upgraded.shop.execute(lines).fetchone()
+    commands = [f"--model {model} {each}" for model, loads in released.LOADED.items() for each in loads]
+    for command in (*commands, "--model files load wednesday.csv --table loaded"):
+        done = command_line("--db", upgraded.owner, *command.split())
+        assert done.code == 0, done.err
+    assert upgraded.shop.execute(lines).fetchone() == (loaded + 2, listed)
+
+
+def test_sales_go_on_during_an_upgrade_and_a_released_model_can_be_detached(monkeypatch):
+    install = schema.install
+
+    with restored() as db, incdb.connect(db.owner) as model:
+
+        def sell_and_install(connection):
+            """By now the upgrade holds every lock that it will take."""
+            install(connection)
+            db.shop.execute("INSERT INTO sales VALUES ('South', 52, 'meanwhile', 1)")
+
+        with pytest.raises(incdb.Error, match="An older incdb"):
+            model.refresh()
+        monkeypatch.setattr(schema, "install", sell_and_install)
+        db.shop.execute("SET lock_timeout = '5s'")
+        assert model.upgrade()
+        assert db.shop.execute("SELECT count(*) FROM incdb.changes WHERE basket = '52'").fetchone() == (1,)
+        model.refresh()
+        assert (model.count_of("meanwhile"), model.verify()) == (1, [])
+
+        db.shop.execute("DROP VIEW storefront; DROP MATERIALIZED VIEW digest")
+        for each in each_model(db.owner):
+            each.detach()
+        left = "SELECT nspname FROM pg_namespace WHERE nspname = ANY (%s) UNION SELECT tgname FROM pg_trigger"
+        assert db.shop.execute(f"{left} WHERE NOT tgisinternal", [list(released.MODELS)]).fetchall() == []
