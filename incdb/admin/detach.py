@@ -11,6 +11,7 @@ from incdb.capture.definition import Name, spell
 from incdb.errors import Error
 from incdb.postgres import record, rights
 from incdb.postgres.database import Database, compose, describe
+from incdb.store import cache
 
 
 def contents(db: Database) -> list[str]:
@@ -49,6 +50,7 @@ def detach(db: Database) -> None:
         rights.owner(db, "detach")
     while not locks.patiently("the model or its source", lambda: _step(db)):
         pass
+    cache.remove(db)
     indexes.drop_unused(db)
 
 

@@ -1,8 +1,8 @@
-CREATE OR REPLACE VIEW status AS
+CREATE VIEW status AS
 SELECT
     baskets,
     items,
-    -- Under --min-support the table holds some slack below the floor, which no view shows.
+    -- Under --min-support the store holds some slack below the floor, which no view shows.
     items + (SELECT sum(n)::bigint FROM unnest(itemsets) AS n) - CASE WHEN stored_floors = floors THEN 0 ELSE (
         SELECT count(*) FROM tally WHERE level = 0 AND count < min_count AND length > 1
     ) END AS itemsets,
@@ -35,4 +35,5 @@ SELECT
     (SELECT count(*) FROM basket WHERE cardinality(basket.items) = 0 AND too_large) AS left_out
 FROM model, level, LATERAL (SELECT floors[cardinality(floors)]) AS highest (min_count)
 WHERE level = 0;
-COMMENT ON VIEW status IS 'Sizes, floor, backlog and knowledge date. Open to every reader.';
+COMMENT ON VIEW status IS 'Sizes, floor, backlog and knowledge date.';
+CALL open_to_readers('status');
