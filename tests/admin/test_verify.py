@@ -1,6 +1,7 @@
 """`verify` passes every exact model, and catches each kind of damaged, missing or surplus row."""
 
 import random
+from itertools import pairwise
 
 import psycopg
 import pytest
@@ -15,82 +16,99 @@ def row(items):
     return f"key = (SELECT key FROM itemset WHERE items = '{{{items}}}')"
 
 
+def number(code):
+    return f"(SELECT id FROM item WHERE code = '{code}')"
+
+
 def remove(items):
-    return f"DELETE FROM tid_array WHERE {row(items)}; DELETE FROM itemset WHERE {row(items)}"
+    return "; ".join(f"DELETE FROM {table} WHERE {row(items)}" for table in ("tid_array", "tally", "itemset"))
 
 
 def relist(items, tids):
     """A consistent lie: the count and the array agree."""
+    packed = "".join(f"{tid - last:04x}" for last, tid in pairwise([0, *tids]))
     return f"""
-        UPDATE tid_array SET tids = '{{{tids}}}' WHERE {row(items)};
-        UPDATE itemset SET flips = '{{}}', count = cardinality('{{{tids}}}'::int[]) WHERE {row(items)}
+        UPDATE tid_array SET packed = '\\x{packed}' WHERE {row(items)};
+        UPDATE item_tids SET tids = ARRAY{tids}::int[] WHERE id = {number(items)};
+        UPDATE tally SET count = {len(tids)} WHERE {row(items)}
     """
 
 
 def add(items, tids):
     return f"""
-        INSERT INTO itemset (key, count, extension_count, items, flips)
-        SELECT bit_xor(hashtextextended(item, seed)), 0, 0, '{{{items}}}', '{{}}'
+        INSERT INTO itemset SELECT bit_xor(hashtextextended(item, seed)), 0, '{{{items}}}'
         FROM model, unnest('{{{items}}}'::text[]) AS item;
-        INSERT INTO tid_array SELECT key, '{{}}' FROM itemset WHERE {row(items)};
+        INSERT INTO tally SELECT key, NULL, 0, 16, 0, cardinality(items), 0 FROM itemset WHERE {row(items)};
+        INSERT INTO tid_array SELECT key, 0, 0, '' FROM itemset WHERE {row(items)};
         {relist(items, tids)}
     """
 
 
 DAMAGE = [
-    (f"UPDATE itemset SET count = 5 WHERE {row('a,b')}", "{a,b} has count 5, but 4 TIDs"),
-    (f"UPDATE itemset SET count = 2 WHERE {row('e')}", "{e} has count 2, not 1"),
-    (f"UPDATE itemset SET flips = '{{4,5}}' WHERE {row('a,b')}", "{a,b} has a wrong TID array"),
-    (f"UPDATE itemset SET key = 7 WHERE {row('a,b')}", "{a,b} has the wrong key"),
+    (f"UPDATE tally SET count = 5 WHERE {row('a,b')}", "{a,b} has count 5, but 4 TIDs"),
+    (f"UPDATE tally SET count = 2 WHERE {row('e')}", "{e} has count 2, not 1"),
+    (
+        f"INSERT INTO tid_journal SELECT 99, 0, ARRAY[key], '{{4}}', '\\x00040001' FROM tally WHERE {row('a,b')}",
+        "{a,b} has a wrong TID array",
+    ),
+    ("UPDATE item SET flips = '{1,7}' WHERE code = 'e'", "{e} has a wrong TID array"),
+    ("UPDATE item SET count = 3 WHERE code = 'e'", "{e} has count 3, not 1"),
+    ("DELETE FROM item WHERE code = 'e'", "has no code"),
+    ("UPDATE model SET seed = 7", "{a,b} has the wrong key"),
+    (f"UPDATE tally SET tier = 1 WHERE {row('a,b')}", "{a,b} has the wrong length or tier"),
+    (f"UPDATE tally SET amount = 1 WHERE {row('a,b')}", "{a,b} has a wrong value"),
+    (f"DELETE FROM tally WHERE {row('a,b')}", "{a,b} has 0 tallies"),
     (f"UPDATE itemset SET items = '{{b,a}}' WHERE {row('a,b')}", "{b,a} has items that are repeated or out"),
     (f"UPDATE itemset SET items = '{{a,NULL}}' WHERE {row('a,b')}", "{a,NULL} has items that are repeated"),
     (f"UPDATE itemset SET items = '{{}}' WHERE {row('a,b')}", "{} has items that are repeated"),
-    (f"UPDATE itemset SET extension_count = 3 WHERE {row('a,b')}", "{a,b} has extension count 3"),
-    (relist("a,b", "1,2,3"), "{a,b} is missing or lacks TIDs; its count is 4"),
-    (relist("a,b", "1,2,3,5"), "{a,b} has a wrong TID array"),
-    (relist("a,b", "1,2,3,3"), "{a,b} has a wrong TID array"),
-    (relist("a,b", "2,1,3,4"), "{a,b} has a wrong TID array"),
-    (relist("a,b", "1,2,3,4,99"), "{a,b} has a wrong TID array"),
-    (relist("a,b", "1,2,3,NULL"), "{a,b} has a wrong TID array"),
-    (relist("a,b", ""), "{a,b} is stored below the floor"),
-    (relist("e", "6"), "{e} has a wrong TID array"),
+    (f"UPDATE tally SET extension_count = 3 WHERE {row('a,b')}", "{a,b} has extension count 3"),
+    (relist("a,b", [1, 2, 3]), "{a,b} is missing or lacks TIDs; its count is 4"),
+    (relist("a,b", [1, 2, 3, 5]), "{a,b} has a wrong TID array"),
+    (relist("a,b", [1, 2, 3, 3]), "{a,b} has a wrong TID array"),
+    (relist("a,b", [1, 2, 3, 4, 99]), "{a,b} has a wrong TID array"),
+    (relist("a,b", []), "{a,b} is stored below the floor"),
+    (relist("e", [6]), "{e} has a wrong TID array"),
     (remove("a,b"), "{a,b} is missing"),
     (remove("a,b,c"), "{a,b,c} is missing"),
     (remove("e"), "{e} is missing"),
     ("DELETE FROM itemset; DELETE FROM tid_array", "{a} is missing"),
-    (add("a,b,d", "3"), "{a,b,d} is stored below the floor"),
-    (add("a,e", "1,2"), "{a,e} has a wrong TID array"),
-    (add("z", "1"), "{z} has count 1, not 0"),
+    (add("a,b,d", [3]), "{a,b,d} is stored below the floor"),
+    (add("a,e", [1, 2]), "{a,e} has a wrong TID array"),
+    (add("z", [1]), "{z} has count 1, not 0"),
     (f"DELETE FROM tid_array WHERE {row('a,b')}", "{a,b} has 0 TID arrays"),
     (f"INSERT INTO tid_array SELECT * FROM tid_array WHERE {row('a,b')}", "{a,b} has 2 TID arrays"),
-    ("INSERT INTO tid_array VALUES (7, '{1}')", "key 7 belongs to no itemset"),
+    ("INSERT INTO tid_array VALUES (7, 0, 0, '')", "key 7 belongs to no itemset"),
     (
-        "UPDATE basket SET items = '{a}' WHERE tid = 4",
+        f"UPDATE basket SET items = ARRAY[{number('a')}] WHERE tid = 4",
         "Basket 4 is {a,b} in the source, but {a} in the model",
     ),
-    ("UPDATE basket SET items = '{b,a}' WHERE tid = 4", "Basket 4 has items that are repeated or out"),
+    (
+        "UPDATE basket SET items = ARRAY[items[2], items[1]] WHERE tid = 4",
+        "Basket 4 has items that are repeated or out",
+    ),
     ("UPDATE basket SET basket = '9' WHERE tid = 4", "Basket 9"),
+    ("UPDATE basket SET basket = '3' WHERE tid = 4", "Basket 3 is listed twice"),
     ("UPDATE basket SET digest = 7 WHERE tid = 4", "Basket 4"),
     ("UPDATE basket SET tid = 3 WHERE tid = 4", "Basket 4 shares its TID"),
     ("DELETE FROM basket WHERE tid = 7", "Basket 7 is {e} in the source, but absent in the model"),
     ("DELETE FROM basket", "{a} has count 4, not 0"),
     ("DELETE FROM public.sales WHERE basket = 7; DELETE FROM change", "Basket 7 is absent in the source"),
     ("INSERT INTO public.sales VALUES (8, 'a'); DELETE FROM change", "Basket 8 is {a} in the source"),
-    ("UPDATE model SET baskets = 8", "number of baskets is 8, not 7"),
-    ("UPDATE model SET items = 4", "number of items is 4, not 5"),
-    ("UPDATE model SET itemsets = 99", "number of itemsets is 99"),
-    ("UPDATE model SET cells = 99", "number of cells is 99"),
+    ("UPDATE level SET baskets = 8", "number of baskets is 8, not 7"),
+    ("UPDATE level SET items = 4", "number of items is 4, not 5"),
+    ("UPDATE level SET itemsets[1] = 99", "number of itemsets by length is {99"),
+    ("UPDATE level SET cells[1] = 99", "number of cells by length is {99"),
     ("UPDATE model SET last_tid = 6", "Basket 7 has a TID that was never given out"),
-    ("UPDATE model SET min_count = 3", "floor is 3, not 2"),
-    ("UPDATE model SET stored_count = 1", "{a,d} is missing"),
+    ("UPDATE level SET floors = '{3}'", "floor is {3}, not {2}"),
+    ("UPDATE level SET stored_floors = '{1}'", "{a,d} is missing"),
     ("UPDATE model SET max_length = 2", "{a,b,c} is longer than --max-length"),
 ]
 CLOSED_DAMAGE = [
-    (add("a,c", "1,2"), "{a,c} is stored, but is not closed"),
-    (f"UPDATE itemset SET extension_count = 0 WHERE {row('a,b')}", "{a,b} has extension count 0, not 2"),
-    (f"UPDATE itemset SET extension_count = 0 WHERE {row('a')}", "{a} has extension count 0, not 4"),
+    (add("a,c", [1, 2]), "{a,c} is stored, but is not closed"),
+    (f"UPDATE tally SET extension_count = 0 WHERE {row('a,b')}", "{a,b} has extension count 0, not 2"),
+    (f"UPDATE tally SET extension_count = 0 WHERE {row('a')}", "{a} has extension count 0, not 4"),
 ]
-TABLES = ("basket", "itemset", "tid_array", "model")
+TABLES = ("basket", "item", "item_tids", "itemset", "tally", "tid_array", "tid_journal", "level", "model")
 
 
 @pytest.mark.parametrize("keep", ["all", "closed"])
@@ -99,10 +117,8 @@ def test_each_kind_of_damage_is_caught(shop, mined, keep):
     shop.execute("SET search_path = incdb; CREATE TEMP TABLE good_sales AS TABLE public.sales")
     restore = "DELETE FROM public.sales; INSERT INTO public.sales TABLE good_sales; DELETE FROM change;"
     for table in TABLES:
-        columns = "key, count, extension_count, items, flips" if table == "itemset" else "*"
-        shop.execute(f"CREATE TEMP TABLE good_{table} AS SELECT {columns} FROM {table}")
-        target = f"itemset ({columns})" if table == "itemset" else table
-        restore += f"DELETE FROM {table}; INSERT INTO {target} TABLE good_{table};"
+        shop.execute(f"CREATE TEMP TABLE good_{table} AS TABLE {table}")
+        restore += f"DELETE FROM {table}; INSERT INTO {table} TABLE good_{table};"
     for damage, complaint in DAMAGE + CLOSED_DAMAGE * (keep == "closed"):
         shop.execute(damage)
         assert complaint in "\n".join(model.verify()), damage
@@ -110,10 +126,20 @@ def test_each_kind_of_damage_is_caught(shop, mined, keep):
     assert model.verify() == []
 
 
+def test_each_length_is_checked_down_to_its_own_floor(shop, mined):
+    model = mined(SHOP, min_count=1)
+    shop.execute(
+        "SET search_path = incdb; UPDATE level SET automatic = true, floors = '{1,2}', stored_floors = '{1,2}'"
+    )
+    assert model.verify() == ["Itemset {a,b,d} is stored below the floor."]
+    shop.execute(remove("a,d"))
+    assert "Itemset {a,d} is missing or lacks TIDs; its count is 1." in model.verify()
+
+
 def test_the_command_exits_1_on_a_difference(shop, mined, cli):
     mined(SHOP)
     assert (cli("verify").code, cli("verify").out) == (0, "The model is exact.\n")
-    shop.execute("UPDATE incdb.itemset SET count = 9 WHERE items = '{a,b}'")
+    shop.execute("UPDATE incdb.tally SET count = 9 WHERE length = 2")
     result = cli("verify")
     assert result.code == 1
     assert "{a,b} has count 9" in result.out
@@ -121,7 +147,7 @@ def test_the_command_exits_1_on_a_difference(shop, mined, cli):
 
 def test_a_wrecked_model_gets_a_short_report(shop, mined):
     model = mined("abcdefghij abcdefghij", min_count=1)
-    shop.execute("UPDATE incdb.itemset SET count = 3")
+    shop.execute("UPDATE incdb.tally SET count = 3")
     *named, last = model.verify()
     assert (len(named), last) == (100, "There are more differences.")
 

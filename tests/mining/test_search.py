@@ -8,9 +8,12 @@ import pytest
 from benchmarks.datasets import of_lists
 from incdb.mining import index
 from incdb.mining.batch import Size
+from incdb.mining.budget import Budget
+from incdb.mining.contents import Contents
 from incdb.mining.index import Index
 from incdb.mining.miner import Miner, Overflow
 from incdb.mining.ragged import Ragged
+from incdb.refresh.floor import SHARES, by_band
 from tests import oracle
 
 
@@ -39,27 +42,27 @@ def apply(store, batches):
 def test_a_store_that_follows_the_search_stays_exact(monkeypatch, seed, closed):
     dice = random.Random(seed)
     monkeypatch.setattr(index, "MAX_BITMAPS", 3)
-    floor, items = dice.choice([1, 2, 5]), dice.choice([8, 30, 300])
+    floors, items = sorted(dice.choices([1, 2, 5], k=1 if closed else 3)), dice.choice([8, 30, 300])
     memory, baskets, store = Index(), {}, {}
     for size in (400, 1, 5, 150, 2, 30):
         drawn = random_baskets(dice, dice.sample(range(1, 600), size), items)
         changed = {key: basket for key, basket in drawn.items() if basket != baskets.get(key, set())}
-        memory.replace(np.array(list(changed), np.int64), of_lists(changed.values()))
+        memory.replace(np.array(list(changed), np.int64), Contents(of_lists(changed.values())))
         baskets = {key: basket for key, basket in (baskets | changed).items() if basket}
-        apply(store, Miner(memory, None, closed).search(floor, afresh=False))
+        apply(store, Miner(memory, None, closed).search(by_band(floors), afresh=False))
         memory.settle()
-        kept = oracle.closed(baskets, floor) if closed else oracle.frequent(baskets, floor)
+        kept = oracle.closed(baskets, *floors) if closed else oracle.frequent(baskets, floors)
         assert store == {s: keys for s, keys in oracle.covers(baskets).items() if len(s) == 1 or s in kept}
 
 
 @pytest.mark.parametrize("closed", [False, True])
 @pytest.mark.parametrize("budget", [Size(0, 0), Size(150, 10**6), Size(10**6, 2000), Size(10**6, 10**6)])
-def test_the_survey_finds_the_lowest_floor_that_fits(closed, budget):
+def test_the_census_finds_the_lowest_floor_that_fits(closed, budget):
     baskets = {
         key: basket for key, basket in random_baskets(random.Random(0), range(1, 120), 20).items() if basket
     }
     memory = Index()
-    memory.replace(np.array(list(baskets)), of_lists(baskets.values()))
+    memory.replace(np.array(list(baskets)), Contents(of_lists(baskets.values())))
     found = (oracle.closed if closed else oracle.frequent)(baskets)
 
     def fits(floor):
@@ -67,25 +70,46 @@ def test_the_survey_finds_the_lowest_floor_that_fits(closed, budget):
         return Size(len(cells), sum(cells)).within(budget)
 
     lowest = next(floor for floor in range(1, 200) if fits(floor))
-    assert lowest <= Miner(memory, None, closed).survey(1, budget) <= lowest * 1.03 + (lowest > 33)
+    [floor] = set(Miner(memory, None, closed).census(by_band([1]), Budget(budget)))
+    assert lowest <= floor <= lowest * 1.03 + (lowest > 33)
+
+
+@pytest.mark.parametrize("room", [Size(60, 10**6), Size(400, 10**6), Size(10**6, 3000)])
+def test_the_census_gives_each_length_the_lowest_floor_that_fits_its_share(room):
+    baskets = {
+        key: items for key, items in random_baskets(random.Random(1), range(1, 120), 20).items() if items
+    }
+    baskets |= dict.fromkeys(range(200, 203), set(range(20, 29)))
+    memory = Index()
+    memory.replace(np.array(list(baskets)), Contents(of_lists(baskets.values())))
+    found, expected = oracle.frequent(baskets), [1]
+    for length, share in enumerate(SHARES, 2):
+        band = [(count, len(items)) for items, count in found.items() if min(len(items), 7) == length]
+        for floor in range(expected[-1], 33):
+            cells = [count + size for count, size in band if count >= floor]
+            if Size(len(cells), sum(cells)).within(room.times(share)):
+                break
+        expected.append(floor)
+    assert Miner(memory, None, False).census(by_band([1]), Budget(room, SHARES)).tolist() == expected[1:]
 
 
 def test_an_array_larger_than_a_tasks_first_buffer_is_still_rewritten_in_its_turn():
     random.seed(0)
     memory, rewrites = Index(), 0
-    memory.replace(np.arange(1, 300_001), Ragged(np.arange(300_001), np.zeros(300_000, np.uint32)))
+    memory.replace(np.arange(1, 300_001), Contents(Ragged(np.arange(300_001), np.zeros(300_000, np.uint32))))
     for first in range(300_001, 320_001, 200):
         memory.settle()
-        memory.replace(np.arange(first, first + 200), of_lists([[0]] * 200))
-        [batch] = Miner(memory, None, False).search(1, afresh=False)
+        memory.replace(np.arange(first, first + 200), Contents(of_lists([[0]] * 200)))
+        [batch] = Miner(memory, None, False).search(by_band([1]), afresh=False)
         rewrites += batch.whole[0]
     assert 6 <= rewrites <= 24  # 20,000 flips, at about 1,700 to a rewrite
 
 
-def test_a_stopped_survey_ends():
+def test_a_stopped_census_ends():
     memory = Index()
-    memory.replace(np.array([1]), of_lists([range(40)]))
+    memory.replace(np.array([1]), Contents(of_lists([range(40)])))
     miner = Miner(memory, None, False)
-    miner.stop()
+    with pytest.raises(KeyError), miner.stopped_on_failure():
+        raise KeyError
     with pytest.raises(Overflow):
-        miner.survey(1, Size(100, 1000))
+        miner.census(by_band([1]), Budget(Size(100, 1000)))

@@ -6,6 +6,8 @@ import tracemalloc
 import pytest
 
 import incdb
+from benchmarks import datasets
+from benchmarks.shop import Shop
 from incdb.mining.batch import Size
 from incdb.refresh import floor
 from tests.checks import assert_exact, counts
@@ -27,13 +29,12 @@ def small_limit(monkeypatch):
     monkeypatch.setattr(floor, "limit", lambda lines: Size(1000, 100_000))
 
 
-def test_the_automatic_floor_rises_over_a_standing_order_and_falls_when_it_goes(mined, shop, caplog):
-    caplog.set_level("INFO", "incdb")
+def test_the_automatic_floor_rises_over_a_standing_order_and_falls_when_it_goes(mined, shop):
     model = mined("ab ab c")
     assert floor_of(shop) == 1
     sell(shop, range(10, 70), 40)
     assert 60 < model.refresh().min_count <= 63
-    assert "--keep closed" in caplog.text
+    assert model.refresh().floors[:2] == (1, 1)
     sell(shop, range(70, 80), 40)
     assert 70 < model.refresh().min_count <= 73
     assert shop.execute("SELECT incdb.count_of('{item 1,item 40}')").fetchone() == (70,)
@@ -100,7 +101,7 @@ def test_a_support_floor_keeps_a_count_that_is_exactly_on_it(mined, shop):
 
 def test_a_few_deletes_under_a_support_floor_do_not_rewrite_the_store(mined, shop):
     model = mined("ab " * 60 + "c " * 40, min_support=0.5)
-    version = "SELECT xmin::text FROM incdb.itemset WHERE items = '{a,b}'"
+    version = "SELECT tally.xmin::text FROM incdb.itemset JOIN incdb.tally USING (key) WHERE items = '{a,b}'"
     before = shop.execute(version).fetchone()
     shop.execute("DELETE FROM sales WHERE basket > 96")
     assert model.refresh().min_count == 48
@@ -140,3 +141,30 @@ def test_a_standing_order_does_not_fill_memory(mined, shop):
         assert tracemalloc.get_traced_memory()[1] < 500 << 20
     finally:
         tracemalloc.stop()
+
+
+def test_a_standing_order_in_a_real_shop_costs_only_long_itemsets_and_only_while_it_lasts(data, url, shop):
+    short = "SELECT items, count FROM incdb.frequent_itemsets WHERE length <= 3 AND items[1] !~ '^9....$'"
+    sales = Shop(url, shop)
+    sales.fill(datasets.fimi("retail"))
+    with sales.model as model:
+        sales.build()
+        floors, before = model.refresh().floors, sorted(shop.execute(short))
+        sales.insert(datasets.of_lists([range(90_000, 90_025)] * 600))
+        assert model.refresh().min_count > 600
+        assert sorted(shop.execute(short)) == before
+        shop.execute("DELETE FROM sales WHERE item >= 90000")
+        assert model.refresh().floors == floors
+
+
+def test_growth_alone_leaves_the_usual_support_stored(mined, shop, monkeypatch):
+    monkeypatch.setattr(floor, "budget", lambda lines: Size(100_000, lines))
+    model = mined("")
+    for first in range(0, 12_000, 3000):
+        shop.execute(
+            "INSERT INTO sales SELECT b, b %% 200 * 4 + i FROM generate_series(%s::int, %s::int) b,"
+            " generate_series(1, 4) i",
+            [first, first + 2999],
+        )
+        done = model.refresh()
+        assert done.min_count <= done.baskets / 1000
