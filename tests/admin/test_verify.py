@@ -48,7 +48,8 @@ DAMAGE = [
     (f"UPDATE tally SET count = 5 WHERE {row('a,b')}", "{a,b} has count 5, but 4 TIDs"),
     (f"UPDATE tally SET count = 2 WHERE {row('e')}", "{e} has count 2, not 1"),
     (
-        f"INSERT INTO tid_journal SELECT 99, 0, ARRAY[key], '{{4}}', '\\x00040001' FROM tally WHERE {row('a,b')}",
+        f"INSERT INTO tid_journal SELECT 99, 0, ARRAY[key], '{{4}}', '\\x00040001'"
+        f" FROM tally WHERE {row('a,b')}",
         "{a,b} has a wrong TID array",
     ),
     ("UPDATE item SET flips = '{1,7}' WHERE code = 'e'", "{e} has a wrong TID array"),
@@ -129,7 +130,8 @@ def test_each_kind_of_damage_is_caught(shop, mined, keep):
 def test_each_length_is_checked_down_to_its_own_floor(shop, mined):
     model = mined(SHOP, min_count=1)
     shop.execute(
-        "SET search_path = incdb; UPDATE level SET automatic = true, floors = '{1,2}', stored_floors = '{1,2}'"
+        "SET search_path = incdb;"
+        " UPDATE level SET automatic = true, floors = '{1,2}', stored_floors = '{1,2}'"
     )
     assert model.verify() == ["Itemset {a,b,d} is stored below the floor."]
     shop.execute(remove("a,d"))

@@ -79,7 +79,7 @@ def test_the_census_gives_each_length_the_lowest_floor_that_fits_its_share(room)
     baskets = {
         key: items for key, items in random_baskets(random.Random(1), range(1, 120), 20).items() if items
     }
-    baskets |= dict.fromkeys(range(200, 203), set(range(20, 29)))
+    baskets |= {key: set(range(20, 29)) for key in range(200, 203)}
     memory = Index()
     memory.replace(np.array(list(baskets)), Contents(of_lists(baskets.values())))
     found, expected = oracle.frequent(baskets), [1]
