@@ -3,10 +3,13 @@
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import contextmanager
+from unittest import mock
 
 from psycopg import sql
 
 from incdb.capture.health import health
+from incdb.postgres.database import Database
 from tests import oracle
 
 SALES = "SELECT basket, item FROM sales"
@@ -64,6 +67,22 @@ def follows(model, shop, change, lines=SALES, *, because=None):
     assert_exact(shop, lines, model.db.schema)
     assert done.reason is None if because is None else because in (done.reason or ""), done.reason
     return done
+
+
+@contextmanager
+def at_each_read(action):
+    """Call `action(number)` just before a refresh reads its baskets. Yields the list of those queries."""
+    reads, copy_out = [], Database.copy_out
+
+    def interposed(db, query):
+        text = query if isinstance(query, str) else query.as_string()
+        if " AS stale" in text:
+            reads.append(text)
+            action(len(reads) - 1)
+        return copy_out(db, query)
+
+    with mock.patch.object(Database, "copy_out", interposed):
+        yield reads
 
 
 def in_background(job, *args, **options):

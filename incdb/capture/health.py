@@ -1,19 +1,24 @@
 """What `status`, `verify` and `grant` need to know of the source. Nothing here writes."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from psycopg import errors, sql
 
-from incdb.capture import locks, names
-from incdb.capture.catalog.fingerprint import Fingerprint
+from incdb.capture import category_triggers, holds, locks, missed, names, slices
+from incdb.capture.catalog.fingerprint import MISSED, Fingerprint
 from incdb.capture.catalog.tables import Tree
-from incdb.capture.definition import Definition, Name, Unfollowable, spell
+from incdb.capture.definition import Definition, Name, Unfollowable, invocation, spell
+from incdb.capture.guard import GaveWay
 from incdb.capture.reading import Reader
 from incdb.capture.repair import advice, explaining, vanished
 from incdb.capture.survey import HiddenRows, survey
+from incdb.errors import Error
 from incdb.postgres.database import Database
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -39,10 +44,17 @@ def health(db: Database) -> Health:
     if not latest or latest.stamp != latest.current_stamp(db, definition):
         latest = _look_again(db, definition, latest, found) or latest
     if latest:
+        if not (found.reason or found.problem or found.unsurveyed) and missed.count(db) != latest.missed:
+            found.reason = MISSED
         found.slow_tables = latest.slow_tables
         found.warnings += [
             f"Every refresh reads the whole source, for want of an index. Create one on {index}."
             for index in latest.missing_indexes
+        ]
+        found.warnings += [
+            f"The index {index} would refuse a sale with a very long key. `{invocation(db)} upgrade`"
+            " replaces it."
+            for index in latest.risky_indexes
         ]
     return found
 
@@ -52,8 +64,9 @@ def _look_again(
 ) -> Fingerprint | None:
     now = None
     try:
-        db.execute(locks.hold_source(definition))
-        now = survey(db, definition).fingerprint
+        with holds.looking(db, definition):
+            now = survey(db, definition).fingerprint
+        now.missed = recorded.missed if recorded else 0
         found.reason = (now.change_since(recorded) if recorded else "this is the first build") or found.reason
         found.unsurveyed = not recorded or not set(now.partitions) <= set(recorded.partitions)
     except (errors.UndefinedTable, errors.InvalidSchemaName):
@@ -62,15 +75,16 @@ def _look_again(
         found.problem = advice(db, definition, error)
     except HiddenRows as error:
         found.problem = str(error)
-    except (errors.LockNotAvailable, errors.InsufficientPrivilege):
+    except (errors.LockNotAvailable, errors.InsufficientPrivilege, GaveWay):
         found.unsurveyed = True
-    locks.release_source(db)
     return now
 
 
 def _warnings(db: Database, definition: Definition) -> Iterator[str]:
     if definition.names and (fault := names.fault(db, definition.names)):
         yield f"Items are shown by their codes, since {fault}. Undo that change, or attach again."
+    if warning := missed.warning(db):
+        yield warning
     for row in db.run("capture/options.publications", db.schema):
         yield (
             f"The publication {spell(row.name)} takes in the model's tables, which halts its subscribers."
@@ -81,31 +95,59 @@ def _warnings(db: Database, definition: Definition) -> Iterator[str]:
 def readable(db: Database) -> list[Name]:
     """The shop's relations that a worker must be allowed to SELECT. Call it in a transaction on the model."""
     definition = Definition.read(db)
-    return sorted(Tree(db, definition).readable)
+    trees = Tree(db, definition), category_triggers.tree(db, definition)
+    return sorted({name for tree in trees if tree for name in tree.readable})
 
 
 @dataclass
 class Snapshot:
-    """The source and the model at one moment. Both queries give the fields of `Changes.baskets`, by name."""
+    """The source and the model at one moment. Both queries give the fields of `turn.Take`, by name."""
 
     health: Health
     baskets: sql.Composed
     """Every basket of the source, in the window of the knowledge date."""
     pending: sql.Composed
     """The baskets whose keys are in the log."""
-    release: Callable[[], None]
-    """Lets go of the source, and rolls back all but the snapshot. Call it when both queries have run."""
+    release: Callable[[], None] = lambda: None
+
+
+@contextmanager
+def compared(db: Database, compare: Callable[[Snapshot], T]) -> Iterator[tuple[Health, T]]:
+    """A transaction that starts with `compare` done and the source free again. Refreshes go on beside it.
+
+    `compare` runs while the source is held, and is called again if it had to give way.
+    """
+    with db.model():
+        definition = Definition.read(db)
+
+    def read(hold: holds.Hold) -> tuple[Health, T]:
+        found = health(db)
+        if found.problem:
+            raise Error(found.problem)
+        now = survey(db, definition)
+        with slices.where_needed(hold, Reader(definition, now.fingerprint, now.key)) as reader:
+            db.run("capture/log.plan_one_pass")
+            moment = sql.SQL("(SELECT knowledge_date FROM model)")
+            return found, compare(Snapshot(found, reader.all_baskets(moment), reader.scanned_baskets(moment)))
+
+    def begin(opening: str) -> AbstractContextManager[None]:
+        return db.model(f"{db.patience}; {opening}")
+
+    with ExitStack() as stack:
+        with explaining(db, definition):
+            result = stack.enter_context(holds.reading(db, definition, begin, read))
+        yield result
 
 
 @contextmanager
 def snapshot(db: Database) -> Iterator[Snapshot]:
-    """A transaction that holds the source, but not the model's turn: refreshes go on beside it."""
     with db.model():
         definition = Definition.read(db)
     with ExitStack() as stack:
         with explaining(db, definition):
-            opening = locks.hold_source(definition)
-            locks.patiently(definition.source, lambda: stack.enter_context(db.model(opening)))
+            hold = locks.patiently(
+                definition.source, lambda: stack.enter_context(holds.holding(db, definition, db.model))
+            )
         found = health(db)
         if found.problem:
             raise Unfollowable(found.problem)
@@ -113,9 +155,4 @@ def snapshot(db: Database) -> Iterator[Snapshot]:
         reader = Reader(definition, now.fingerprint, now.key)
         db.run("capture/log.plan_one_pass")
         moment = sql.SQL("(SELECT knowledge_date FROM model)")
-        yield Snapshot(
-            found,
-            reader.all_baskets(moment),
-            reader.scanned_baskets(moment),
-            lambda: locks.release_source(db),
-        )
+        yield Snapshot(found, reader.all_baskets(moment), reader.scanned_baskets(moment), hold.release)

@@ -1,7 +1,10 @@
-"""The index on the basket key, where the shop has none."""
+"""The index on the basket key, where the shop has none. No key is too long for it, so it fails no sale."""
 
 import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from typing import Any, NamedTuple
 
 import psycopg
 from psycopg import sql
@@ -9,23 +12,73 @@ from psycopg import sql
 from incdb.capture import locks
 from incdb.capture.catalog.tables import Relation
 from incdb.capture.definition import Name, spell
+from incdb.capture.guard import Guard
+from incdb.capture.key import index_digest
+from incdb.capture.plans import Scan
 from incdb.errors import Error
 from incdb.postgres.database import Database, commas, compose, describe, digest
 from incdb.progress import progress
 
+B_TREE_BYTES = 2500
+"""A B-tree refuses an entry of more than a third of a page."""
 
-def create(db: Database, table: Relation, columns: list[str]) -> None:
+
+class Shape(NamedTuple):
+    columns: list[str]
+    sql: sql.Composed
+    """What follows the table's name in CREATE INDEX."""
+
+
+def exists(db: Database, table: Relation, columns: list[str], scans: list[Scan]) -> bool:
+    """Whether each of the table's partitions has an index that leads to one basket's rows."""
+    by_digest = {scan.table for scan in scans if scan.digest == "indexed"}
+    leaves = [leaf.row.oid for leaf in table.leaves if leaf.name not in by_digest]
+    return not db.run("capture/indexes.lacking", leaves, columns).rowcount
+
+
+def safe_shape(table: Relation, columns: list[str], hashable: list[bool], scans: list[Scan]) -> Shape | None:
+    """The index to build. There may be none that both takes any key and would be used."""
+    names: list[sql.Composable] = [sql.Identifier(name) for name in columns]
+    leaves = {leaf.name for leaf in table.leaves}
+    if _is_short(map(table.column, columns)):
+        return Shape(columns, sql.SQL("({})").format(commas(names)))
+    if hashable == [True]:
+        return Shape(columns, sql.SQL("USING hash ({})").format(*names))
+    if any(hashable) and all(scan.digest != "absent" for scan in scans if scan.table in leaves):
+        return Shape(columns, sql.SQL("({})").format(index_digest(names, hashable)))
+    return None
+
+
+def risky(db: Database, table: Relation) -> list[Name]:
+    """The B-trees of incdb's making that a key can outgrow, as it can after its column was retyped."""
+    return [
+        Name(row.schema, row.name)
+        for row in db.run("capture/indexes.own_b_trees", table.row.oid)
+        if not _is_short(table.columns[number] for number in row.numbers)
+    ]
+
+
+def _is_short(columns: Iterable[Any]) -> bool:
+    return sum(column.most_bytes or B_TREE_BYTES for column in columns) < B_TREE_BYTES
+
+
+def create(db: Database, table: Relation, shape: Shape | None) -> None:
+    """Give the table that index, in place of any risky one."""
+    if shape:
+        _build(db, table, shape)
+    with db.transaction():
+        replaced = risky(db, table)
+    for index in replaced:
+        locks.patiently(table.name, partial(_drop, db, index, table.name))
+
+
+def _build(db: Database, table: Relation, shape: Shape) -> None:
     """Build it on each partition while writes go on, and then tie those together under their parents."""
-    first = table.column(columns[0])
-    # A B-tree would refuse the sale whose key is longer than a third of a page.
-    method = (
-        "hash" if len(columns) == 1 and first.unbounded and first.base in ("text", "varchar") else "btree"
-    )
-    shape = sql.SQL("USING {} ({})").format(sql.SQL(method), commas(map(sql.Identifier, columns)))
+    columns = ", ".join(map(spell, shape.columns))
     everything = [table, *table.partitions]
     # OIDs keep the names apart when a table is swapped for another that takes its name.
     names = {
-        each.row.oid: Name(each.row.schema, f"incdb_key_{digest(str(each.row.oid), *columns)}")
+        each.row.oid: Name(each.row.schema, f"incdb_key_{digest(str(each.row.oid), shape.sql.as_string())}")
         for each in everything
     }
 
@@ -35,7 +88,7 @@ def create(db: Database, table: Relation, columns: list[str]) -> None:
             "name": sql.Identifier(index.name),
             "index": index.sql,
             "table": relation.name.sql,
-            "shape": shape,
+            "shape": shape.sql,
         }
 
     def tie() -> None:
@@ -43,43 +96,65 @@ def create(db: Database, table: Relation, columns: list[str]) -> None:
             locks.stop_writes(db, table.name, and_reads=True)
             for each in everything:
                 if each.row.kind == "p":
-                    db.execute(compose("capture/options.index_parent", **parts(each)))
+                    db.execute(compose("capture/indexes.build_parent", **parts(each)))
             for each in reversed(table.partitions):
-                db.execute(
-                    compose("capture/options.tie_index", parent=names[each.row.parent].sql, **parts(each))
-                )
+                db.execute(compose("capture/indexes.tie", parent=names[each.row.parent].sql, **parts(each)))
+
+    def build(leaf: Relation) -> None:
+        try:
+            if db.run("capture/indexes.is_invalid", names[leaf.row.oid].sql.as_string()).rowcount:
+                _concurrently(db, compose("capture/indexes.drop_unfinished", **parts(leaf)))
+            _concurrently(db, compose("capture/indexes.build", **parts(leaf)))
+        except psycopg.Error as error:
+            raise Error(
+                f"The basket key of {leaf.name} could not be indexed: {describe(error)} Create an index on"
+                f" ({columns}), and attach again."
+            ) from error
 
     with progress(f"Indexing {table.name}"):
         for leaf in table.leaves:
-            try:
-                if db.run("capture/options.is_invalid_index", names[leaf.row.oid].sql.as_string()).fetchall():
-                    db.execute(compose("capture/options.drop_unfinished_index", **parts(leaf)))
-                db.execute(compose("capture/options.index_concurrently", **parts(leaf)))
-            except psycopg.Error as error:
-                raise Error(
-                    f"The basket key of {leaf.name} could not be indexed: {describe(error)} Create an"
-                    f" index on ({', '.join(map(spell, columns))}), and attach again."
-                ) from error
+            locks.patiently(leaf.name, partial(build, leaf))
         if table.row.kind == "p":
             locks.patiently(table.name, tie)
     logging.getLogger("incdb").info(
         "Created the index %s on %s (%s), without blocking writes. Detaching drops it.",
         names[table.row.oid].name,
         table.name,
-        ", ".join(map(spell, columns)),
+        columns,
     )
+
+
+def _concurrently(db: Database, command: sql.Composed) -> None:
+    """Such a command runs outside any transaction, and would keep a migration waiting to its end."""
+    with db.exclusively(), _without_timeouts(db), Guard(db) as guard:
+        guard.watch_statement(command.as_string())
+        db.execute(command)
+
+
+@contextmanager
+def _without_timeouts(db: Database) -> Iterator[None]:
+    """Behind a pooler they stay, since the setting would reach its other clients."""
+    [(backend,)] = db.run("capture/indexes.backend")
+    direct = backend == db.connection.info.backend_pid
+    if direct:
+        db.run("capture/indexes.lift_timeouts")
+    try:
+        yield
+    finally:
+        if direct:
+            db.run("capture/indexes.reset_timeouts")
 
 
 def drop_unused(db: Database) -> None:
     """Models on one table share its index, which goes with the last of their triggers."""
-
-    def drop(index: Name, table: Name) -> None:
-        with db.transaction():
-            locks.stop_writes(db, table, and_reads=True)
-            db.execute(compose("admin/detach.drop_index", index=index.sql))
-
     with db.transaction():
-        unused = db.run("admin/detach.unused_indexes").fetchall()
+        unused = db.run("capture/indexes.unused").fetchall()
     for row in unused:
         table = Name(row.schema, row.table)
-        locks.patiently(table, partial(drop, Name(row.schema, row.name), table))
+        locks.patiently(table, partial(_drop, db, Name(row.schema, row.name), table))
+
+
+def _drop(db: Database, index: Name, table: Name) -> None:
+    with db.transaction():
+        locks.stop_writes(db, table, and_reads=True)
+        db.execute(compose("capture/indexes.drop", index=index.sql))

@@ -1,12 +1,17 @@
 """The basket key in SQL. Its text is only transport: it is compared in the source's type and collation."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 from psycopg import sql
 
 from incdb.capture.definition import Columns
 from incdb.postgres.database import Database, commas
+
+HASH = sql.SQL("hash_array_extended(ARRAY[{}], {})")
+HASH_OF_TEXT = sql.SQL("hashtextextended({}::text, {})")
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,13 @@ class KeyColumn:
     """The type's own operator. A bare `=` would miss citext's, which is not on the search path."""
     one_spelling: bool
     """Equal values have equal text, unlike 1.0 and 1.00."""
+    enum_in_domain: bool
+    """PostgreSQL finds no operator for such a column until it is cast."""
+
+    def of(self, *table: str) -> sql.Composable:
+        """The source's column."""
+        column = sql.Identifier(*table, self.name)
+        return sql.SQL("({}::{})").format(column, self.type) if self.enum_in_domain else column
 
     def parse(self, text: sql.Composable) -> sql.Composed:
         value = sql.SQL("({})::{}").format(text, self.type)
@@ -46,13 +58,18 @@ class Key:
                     sql.Identifier(*row.collation) if row.collation else None,
                     sql.SQL("OPERATOR({}.=)").format(sql.Identifier(row.operator_schema)),
                     row.one_spelling,
+                    row.enum_in_domain,
                 )
                 for row in rows
             ]
         )
 
+    @property
+    def one_spelling(self) -> bool:
+        return all(column.one_spelling for column in self.columns)
+
     def in_source(self) -> list[sql.Composable]:
-        return [sql.Identifier("line", column.name) for column in self.columns]
+        return [column.of("line") for column in self.columns]
 
     def numbered(self, *table: str) -> list[sql.Composable]:
         """The columns key_1, key_2... under which subqueries pass the key on."""
@@ -87,7 +104,7 @@ class Key:
 
     def group_text(self, values: list[sql.Composable]) -> sql.Composed:
         """The text of a group's key, which is the same whichever of its rows is read first."""
-        if all(column.one_spelling for column in self.columns):
+        if self.one_spelling:
             return self.text(values)
         return sql.SQL('min({} COLLATE "C") COLLATE "default"').format(self.text(values))
 
@@ -97,13 +114,24 @@ class Key:
         texts = [sql.SQL('{}::text COLLATE "default"').format(value) for value in values]
         return sql.SQL("ARRAY[{}]").format(commas(texts))
 
+    def same_digest(
+        self, left: list[sql.Composable], right: list[sql.Composable], hashable: list[bool]
+    ) -> sql.Composed:
+        """Follows from `equal`, and lets the planner use an index on `index_digest`."""
+        return sql.SQL("{} = {}").format(index_digest(left, hashable), index_digest(right, hashable))
+
     def digest(self, values: list[sql.Composable], hashable: list[bool]) -> sql.Composed:
         """Equal for equal keys. The few types without a hash function have one spelling."""
-        return sql.SQL("({})").format(
-            sql.SQL(" # ").join(
-                sql.SQL(
-                    "hash_array_extended(ARRAY[{}], {})" if can else "hashtextextended({}::text, {})"
-                ).format(value, seed)
-                for seed, (value, can) in enumerate(zip(values, hashable, strict=True))
-            )
+        return _combined(
+            (HASH if can else HASH_OF_TEXT).format(value, seed)
+            for seed, (value, can) in enumerate(zip(values, hashable, strict=True))
         )
+
+
+def index_digest(values: list[sql.Composable], hashable: list[bool]) -> sql.Composed:
+    """Of the columns that have a hash function, since an index may not depend on how a value is printed."""
+    return _combined(HASH.format(value, seed) for seed, value in enumerate(compress(values, hashable)))
+
+
+def _combined(hashes: Iterable[sql.Composable]) -> sql.Composed:
+    return sql.SQL("({})").format(sql.SQL(" # ").join(hashes))

@@ -1,21 +1,22 @@
-"""Locks on the shop's tables. Tills queue behind whoever waits for one, so incdb never waits long: it gives
+"""Locks on the shop's tables. Sales queue behind whoever waits for one, so incdb never waits long: it gives
 up, lets them through, and tries again.
 """
 
 import logging
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import TypeVar
 
 from psycopg import errors, sql
 
 from incdb.capture.definition import Definition, Name
 from incdb.errors import Error
-from incdb.postgres.database import Database, compose
+from incdb.postgres.database import Database, commas, compose
 
 NOTICE_SECONDS = 2
 PATIENCE_SECONDS = 120
+FROZEN_SECONDS = 3
+"""The server ends a connection that holds the source and whose process does nothing for so long."""
 
 T = TypeVar("T")
 
@@ -56,23 +57,13 @@ def _is_busy(error: Error) -> bool:
 
 
 def hold_source(definition: Definition) -> str:
-    """Statements that open a savepoint, pin the settings and keep migrations away from the source.
-
-    They take no snapshot. One taken after them cannot be older than a TRUNCATE or a rewrite.
-    """
-    parts = {"settings": pinned_settings(definition, "SET LOCAL", ";"), "source": definition.source.sql}
-    return compose("capture/log.hold_source", **parts).as_string()
-
-
-def enter_turn(db: Database, definition: Definition, stack: ExitStack) -> None:
-    """Wait for the model's turn and for the source, and leave the transaction open on `stack`."""
-    opening = hold_source(definition)
-    patiently(definition.source, lambda: stack.enter_context(db.turn(opening)))
+    settings = compose("capture/holds.settings", pinned_settings(definition, "SET LOCAL", ";"))
+    parts = {"source": commas(n.sql for n in definition.relations), "mark": None, "frozen": "3s", "limit": 0}
+    return compose("capture/holds.hold", settings=settings, **parts).as_string()
 
 
 def release_source(db: Database) -> None:
-    """The locks and settings go, and the snapshot stays."""
-    db.run("capture/log.release_source")
+    db.run("capture/holds.release")
 
 
 def pinned_settings(definition: Definition, verb: str, separator: str) -> sql.Composed:
@@ -94,11 +85,10 @@ def pinned_settings(definition: Definition, verb: str, separator: str) -> sql.Co
 
 def stop_writes(db: Database, table: Name, *, and_reads: bool = False) -> None:
     """Lock the table and its partitions for the rest of the transaction, or raise `Busy`."""
-    if db.run("capture/log.is_autovacuumed", table.sql.as_string()).fetchall():
-        db.execute(compose("capture/log.evict_autovacuum", table=table.sql))
+    if db.run("capture/locks.is_autovacuumed", table.sql.as_string()).fetchall():
+        db.execute(compose("capture/locks.evict_autovacuum", table=table.sql))
     mode = sql.SQL("ACCESS EXCLUSIVE" if and_reads else "SHARE ROW EXCLUSIVE")
     try:
-        db.execute(compose("capture/log.stop_writes", table=table.sql, mode=mode))
+        db.execute(compose("capture/locks.stop_writes", table=table.sql, mode=mode))
     except errors.QueryCanceled:
         raise Busy from None
-    db.run("capture/log.stay_impatient")

@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from psycopg import sql
 from psycopg.types.string import TextLoader
@@ -23,7 +23,7 @@ FIRST_MARK = 7_000_001
 """The planner cannot fold `capture/reading.unknown_key`, and prints its number wherever it has pushed it."""
 
 _NAME = r'(?:"(?:[^"]|"")+"|\w+)'
-_COLUMN = rf"\(?({_NAME})\.({_NAME})(?:\)::([\w ]+))?"
+_COLUMN = rf"\(?({_NAME})\.({_NAME})(?:\)::({_NAME}\.{_NAME}|[\w ]+))?"
 _EQUALS = rf" (?:=|OPERATOR\({_NAME}\.=\)) "
 _IS_KEY = re.compile(
     rf"{_COLUMN}{_EQUALS}\(?CASE (?:\$\d+|\(InitPlan \w+\)\.col1) WHEN (\d+) THEN .*", re.DOTALL
@@ -39,18 +39,25 @@ class Scan:
     converted: bool
     """Such a column is compared after a cast, which no plain index serves."""
     indexed: bool
+    digest: Literal["absent", "filtered", "indexed"]
+    """How the condition on the key's digest is applied to the table."""
 
 
-def scans_for_one_basket(db: Database, definition: Definition, key: Key, as_typed: bool) -> list[Scan]:
-    marks = [
+def scans_for_one_basket(
+    db: Database, definition: Definition, key: Key, hashable: list[bool], as_typed: bool
+) -> list[Scan]:
+    marks: list[sql.Composable] = [
         compose("capture/reading.unknown_key", mark=FIRST_MARK + number, type=column.type)
         for number, column in enumerate(key.columns)
     ]
-    is_the_basket = key.equal([sql.Identifier(name) for name in definition.basket], list(marks))
+    columns = [column.of() for column in key.columns]
+    conditions = [key.equal(columns, marks)]
+    if any(hashable):
+        conditions.append(key.same_digest(columns, marks, hashable))
     cursor = db.connection.cursor()
     # The JSON loader expects UTF-8, which a turn may not be speaking.
     cursor.adapters.register_loader("json", TextLoader)
-    cursor.execute(compose("capture/reading.explain", lines=lines(definition, as_typed, is_the_basket)))
+    cursor.execute(compose("capture/reading.explain", lines=lines(definition, as_typed, *conditions)))
     nodes = [
         node for node in _nodes(json.loads(cursor.fetchall()[0][0])[0]["Plan"]) if "Relation Name" in node
     ]
@@ -61,7 +68,8 @@ def scans_for_one_basket(db: Database, definition: Definition, key: Key, as_type
     for node in nodes:
         for match in filter(None, map(_IS_KEY.fullmatch, _conditions(node))):
             equals.setdefault((node["Alias"], unquote(match[2])), set()).add(int(match[4]) - FIRST_MARK)
-            if match[3] not in (None, "text"):
+            # A type with a schema is the enum under a domain.
+            if match[3] not in (None, "text") and "." not in match[3]:
                 converted.add(node["Alias"])
     # A correlated subquery is restricted to the key through its outer row.
     for node in nodes:
@@ -84,9 +92,16 @@ def scans_for_one_basket(db: Database, definition: Definition, key: Key, as_type
             ],
             node["Alias"] in converted,
             "Index Cond" in node,
+            _use_of_digest(node),
         )
         for node in nodes
     ]
+
+
+def _use_of_digest(node: dict[str, Any]) -> Literal["absent", "filtered", "indexed"]:
+    if "hash_array_extended" in node.get("Index Cond", ""):
+        return "indexed"
+    return "filtered" if "hash_array_extended" in node.get("Filter", "") else "absent"
 
 
 def _nodes(plan: dict[str, Any]) -> Iterator[dict[str, Any]]:

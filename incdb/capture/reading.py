@@ -13,25 +13,32 @@ from incdb.postgres.database import commas, compose
 
 @dataclass(frozen=True)
 class Reader:
-    """Each query gives the fields that `Changes.baskets` describes, for the window that ends at `moment`."""
+    """Each query gives the fields that `turn.Take` describes, for the window that ends at `moment`."""
 
     definition: Definition
     fingerprint: Fingerprint
     key: Key
+    source: sql.Composable | None = None
+    """What to read in place of the source, with the same name and columns."""
 
     def all_baskets(self, moment: sql.Composable, *, first: bool = False) -> sql.Composed:
         """Matched with the model's by text, since the stored keys may be of an earlier type."""
         shape = "capture/reading.first" if first else "capture/reading.whole"
-        return self._compose(shape, "fresh", fresh=self._grouped(moment))
+        stored = sql.SQL("basket") if self.key.one_spelling else compose("capture/reading.each_once")
+        return self._compose(shape, "fresh", fresh=self._grouped(moment), stored=stored)
 
     def probed_baskets(self, moment: sql.Composable) -> sql.Composed:
         """The changed baskets, each looked up through indexes."""
         key = self.key
+        pair = key.in_source(), key.numbered("changed")
+        matches = key.equal(*pair)
+        if self.fingerprint.by_digest:
+            matches = sql.SQL("{} AND {}").format(matches, key.same_digest(*pair, self.fingerprint.hashable))
         fresh = compose(
             "capture/reading.one_basket",
             summary=self._summary(key.numbered("changed")),
             lines=self._lines(moment),
-            matches=key.equal(key.in_source(), key.numbered("changed")),
+            matches=matches,
         )
         return self._compose(
             "capture/reading.probed", "changed", fresh=fresh, changed=self._changed_keys(moment)
@@ -103,8 +110,7 @@ class Reader:
 
     def _summary(self, known_key: list[sql.Composable]) -> sql.Composed:
         key = self.key
-        one_spelling = all(column.one_spelling for column in key.columns)
-        basket = key.group_text(known_key if one_spelling else key.in_source())
+        basket = key.group_text(known_key if key.one_spelling else key.in_source())
         return sql.SQL("{} AS basket, {}").format(basket, contents.summary(self.definition, self.fingerprint))
 
     def _lines(self, moment: sql.Composable) -> sql.Composed:

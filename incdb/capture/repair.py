@@ -1,22 +1,46 @@
 """After a change in the catalogs: put the triggers right, and log what they may have missed."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 
 from psycopg import errors, sql
 
-from incdb.capture import locks, triggers
-from incdb.capture.catalog.fingerprint import Fingerprint
+from incdb.capture import categories, holds, indexes, locks, missed, triggers
+from incdb.capture.catalog.fingerprint import MISSED, Fingerprint
 from incdb.capture.catalog.tables import Relation
-from incdb.capture.definition import Definition, Name, Unfollowable, invocation
+from incdb.capture.definition import Definition, Unfollowable, invocation
 from incdb.capture.survey import Survey, survey
 from incdb.errors import Error, NoModel
 from incdb.postgres.database import Database, commas, compose, describe
 
 MAX_INSTALLS = 3
-"""On one table, in one mending. Each try holds up its tills."""
+"""On one table, in one repair. Each try holds up its sales."""
+
+
+def renew(db: Database, definition: Definition) -> None:
+    """For `upgrade`: give the triggers this version's functions, and replace an index that could fail a sale.
+
+    The old functions have logged all that they should, so this has no part of the source read again.
+    """
+
+    def rewrite() -> None:
+        with holds.holding(db, definition, db.turn) as hold:
+            found, earlier = survey(db, definition), Fingerprint.read(db)
+            hold.release()
+            if earlier and not found.fingerprint.change_since(earlier):
+                for table in found.watched:
+                    if not triggers.are_sound(db, table, found.installed):
+                        triggers.write_function(db, definition, table)
+
+    with explaining(db, definition):
+        locks.patiently("the source's tables", rewrite)
+    found = repair(db, definition)
+    for table, shape in found.unindexed:
+        if found.fingerprint.risky_indexes:
+            indexes.create(db, table, shape)
 
 
 def repair(db: Database, definition: Definition) -> Survey:
@@ -43,7 +67,8 @@ def explaining(db: Database, definition: Definition) -> Iterator[None]:
 
 
 def vanished(definition: Definition) -> Unfollowable:
-    return Unfollowable(f"{definition.source} no longer exists: it was renamed or dropped.")
+    names = " or ".join(map(str, definition.relations))
+    return Unfollowable(f"{names} no longer exists: it was renamed or dropped.")
 
 
 def advice(db: Database, definition: Definition, error: Unfollowable) -> str:
@@ -54,19 +79,21 @@ def advice(db: Database, definition: Definition, error: Unfollowable) -> str:
     )
 
 
-def _step(db: Database, definition: Definition, installs: Counter[Name]) -> Survey | None:
-    with ExitStack() as stack:
-        locks.enter_turn(db, definition, stack)
+def _step(db: Database, definition: Definition, installs: Counter[str]) -> Survey | None:
+    with holds.holding(db, definition, db.turn) as hold:
         found, earlier = survey(db, definition), Fingerprint.read(db)
-        unsound = [table for table in found.tables if not triggers.are_sound(db, table, found.installed)]
-        strays = triggers.strays(db, found.tables, found.installed)
-        if not (unsound or strays):
+        unsound = [table for table in found.watched if not triggers.are_sound(db, table, found.installed)]
+        strays = triggers.strays(db, found.watched, found.installed)
+        can_count = missed.can_count(db)
+        if can_count and not (unsound or strays):
             _record(db, definition, found, earlier)
             return found
-        locks.release_source(db)
+        hold.release()
         try:
-            # Strays go first: one may have the name that a partition is about to inherit.
-            if strays:
+            if not can_count:
+                missed.restore(db)
+            elif strays:
+                # Before the installs, since one may have the name that a partition is about to inherit.
                 triggers.remove(db, strays)
             else:
                 triggers.install(db, definition, unsound[0])
@@ -74,16 +101,16 @@ def _step(db: Database, definition: Definition, installs: Counter[Name]) -> Surv
         except errors.InsufficientPrivilege as error:
             reason = earlier and found.fingerprint.change_since(earlier)
             raise Error(
-                f"The model's triggers need mending{f', since {reason}' if reason else ''}, and this role may"
+                f"The model's triggers need repair{f', since {reason}' if reason else ''}, and this role may"
                 f" not do it: {describe(error)} Run `{invocation(db)} refresh` once as the owner of the model"
                 " and of the source's tables."
             ) from None
     return None
 
 
-def _count_install(table: Relation, installs: Counter[Name]) -> None:
-    installs[table.name] += 1
-    if installs[table.name] > MAX_INSTALLS:
+def _count_install(table: Relation, installs: Counter[str]) -> None:
+    installs[triggers.function(table)] += 1
+    if installs[triggers.function(table)] > MAX_INSTALLS:
         raise locks.Blocked(
             f"Something keeps disabling or replacing the model's triggers on {table.name}. Run"
             " `incdb refresh` when that has stopped."
@@ -91,18 +118,24 @@ def _count_install(table: Relation, installs: Counter[Name]) -> None:
 
 
 def _record(db: Database, definition: Definition, found: Survey, earlier: Fingerprint | None) -> None:
-    """Stay in the savepoint, and so under the pinned settings, until the commit."""
+    """The source stays held, and so the settings pinned, until the commit."""
+    found.fingerprint.missed = missed.count(db)
+    if earlier and earlier.missed != found.fingerprint.missed:
+        db.run("capture/log.log_cause", MISSED)
+        if warning := missed.warning(db):
+            logging.getLogger("incdb").warning("%s", warning)
     if earlier and (reason := found.fingerprint.change_since(earlier)):
         db.run("capture/log.log_cause", reason)
-        if db.run("postgres/rights.owner", db.schema).fetchall()[0].is_us:
-            for table in found.tables:
-                triggers.recompile(db, table)
+        triggers.recompile(db, found.tables)
     elif earlier:
         known = set(earlier.partitions)
         for table in found.tables:
             for leaf in table.leaves:
                 if leaf is not table and leaf.row.oid not in known:
                     _log_partition(db, table, leaf)
+    if earlier and earlier.category_facts != found.fingerprint.category_facts:
+        categories.ask_for_whole(db)
+        triggers.recompile(db, found.category_tables)
     found.fingerprint.write(db, definition)
 
 

@@ -1,13 +1,13 @@
 """A close look at the catalogs: what the source is made of, how to read it, and what to compare next time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import psycopg
 from psycopg import errors, sql
 
-from incdb.capture import triggers
+from incdb.capture import category_triggers, indexes, missed, triggers
 from incdb.capture.catalog.expressions import FIRST_USER_OID
 from incdb.capture.catalog.fingerprint import Fingerprint
 from incdb.capture.catalog.tables import Relation, Tree
@@ -16,7 +16,7 @@ from incdb.capture.key import Key
 from incdb.capture.plans import Scan, scans_for_one_basket
 from incdb.capture.reading import Reader
 from incdb.errors import Error
-from incdb.postgres.database import Database, compose, describe
+from incdb.postgres.database import Database, compose, describe, digest
 
 CONVERTIBLE = {"int2", "int4", "int8", "numeric", "text", "varchar", "uuid"}
 """A cast between these types gives what a cast of the value's text gives."""
@@ -33,17 +33,24 @@ class Survey:
     fingerprint: Fingerprint
     installed: list[Any]
     """The model's triggers, wherever they are: rows of `capture/catalog.triggers`."""
-    unindexed: list[tuple[Relation, list[str]]]
-    """The tables that need an index, with the columns that hold the basket key."""
+    unindexed: list[tuple[Relation, indexes.Shape | None]]
+    """The tables that need an index or a safer one, each with the index to build."""
+    category_tables: list[Relation] = field(default_factory=list)
+
+    @property
+    def watched(self) -> list[Relation]:
+        """The tables that need triggers."""
+        return self.tables + self.category_tables
 
 
 def survey(db: Database, definition: Definition) -> Survey:
-    """Writes nothing. The caller holds the source, by `locks.hold_source`."""
+    """Writes nothing. The caller holds the source, as `holds` does it."""
     tree = Tree(db, definition)
     _check_time(tree.source, definition)
     key = Key.read(db, definition.basket_key)
     [item] = Key.read(db, Columns(definition.source, [definition.item])).columns
-    scans, as_typed = _plan(db, definition, key)
+    hashable = [_works(db, compose("capture/catalog.try_hash", type=column.type)) for column in key.columns]
+    scans, as_typed = _plan(db, definition, key, hashable)
     for table in tree.tables:
         _find_key(table, scans, definition, key, is_source=table is tree.source)
     for named, _ in definition.keys:
@@ -53,34 +60,64 @@ def survey(db: Database, definition: Definition) -> Survey:
     holders = [
         (table, [min(names) for names in table.holds_key]) for table in tree.tables if all(table.holds_key)
     ]
-    unindexed = [(table, names) for table, names in holders if not _has_index(db, table, names)]
+    unindexed = [(table, names) for table, names in holders if not indexes.exists(db, table, names, scans)]
     # Without a key or a window, nothing ever looks one basket up.
     wanted = unindexed if definition.window or any(table.key for table in tree.tables) else []
+    risky = {table.name: indexes.risky(db, table) for table, _ in holders}
     installed = db.run("capture/catalog.triggers", db.schema).fetchall()
     functions = db.run("capture/catalog.called_functions", list(tree.functions)).fetchall()
     types = db.run("capture/catalog.types", list(tree.types)).fetchall()
     relations = [each for relation in tree.relations.values() for each in (relation, *relation.partitions)]
     leaves = {each.name: each.row.oid for each in relations}
     fingerprint = Fingerprint(
-        facts=[*_facts(tree, installed), *_code_facts(functions, types)],
+        facts=[*_facts(tree, installed), *_code_facts(functions, types), *missed.facts(db)],
         relations=[each.row.oid for each in relations] + [row.relation for row in types if row.relation],
         functions=sorted({row.oid for row in functions} | {row.function for row in installed}),
         types=[row.oid for row in types],
         partitions=[each.row.oid for table in tree.tables for each in table.partitions],
         slow_tables=[str(table.name) for table in tree.tables if not table.key],
         readable=sorted(tree.readable),
-        hashable=[
-            _works(db, compose("capture/catalog.try_hash", type=column.type)) for column in key.columns
-        ],
+        hashable=hashable,
         short_items=item.type_name in ("int2", "int4", "int8", "uuid"),
         indexed=bool(holders) and not unindexed and not any(scan.converted for scan in scans),
         missing_indexes=[f"{table.name} ({', '.join(map(spell, names))})" for table, names in wanted],
         scanned_whole=[leaves[scan.table] for scan in scans if not (scan.indexed or all(scan.key))],
         recast=any(_needs_recast(table, key) for table in tree.tables),
         filter_as_typed=as_typed,
+        by_digest=any(scan.digest == "indexed" for scan in scans),
+        trimmings={
+            _altered(table, column): [column.meaning, column.trimmings]
+            for table in tree.tables
+            for column in table.used_columns
+        },
+        risky_indexes=[str(index) for each in risky.values() for index in each],
     )
     _check_readable(db, Reader(definition, fingerprint, key))
-    return Survey(tree.tables, key, fingerprint, installed, wanted)
+    shapes = [
+        (table, indexes.safe_shape(table, names, hashable, scans))
+        for table, names in holders
+        if (table, names) in wanted or risky[table.name]
+    ]
+    found = Survey(tree.tables, key, fingerprint, installed, shapes)
+    if categories := category_triggers.tree(db, definition):
+        _add_categories(db, found, categories)
+    return found
+
+
+def _add_categories(db: Database, found: Survey, tree: Tree) -> None:
+    functions = db.run("capture/catalog.called_functions", list(tree.functions)).fetchall()
+    types = db.run("capture/catalog.types", list(tree.types)).fetchall()
+    partitions = [each.row.oid for table in tree.tables for each in table.partitions]
+    composites = [row.relation for row in types if row.relation]
+    found.category_tables, fingerprint = tree.tables, found.fingerprint
+    fingerprint.category_facts = digest(
+        repr([*_facts(tree, found.installed), *_code_facts(functions, types)])
+    )
+    fingerprint.relations = sorted({*fingerprint.relations, *tree.relations, *partitions, *composites})
+    fingerprint.functions += [row.oid for row in functions]
+    fingerprint.types += [row.oid for row in types]
+    fingerprint.partitions += partitions
+    fingerprint.readable = sorted({*fingerprint.readable, *tree.readable})
 
 
 def _check_time(source: Relation, definition: Definition) -> None:
@@ -91,15 +128,14 @@ def _check_time(source: Relation, definition: Definition) -> None:
         )
 
 
-def _plan(db: Database, definition: Definition, key: Key) -> tuple[list[Scan], bool]:
+def _plan(db: Database, definition: Definition, key: Key, hashable: list[bool]) -> tuple[list[Scan], bool]:
     """The scans for one basket, and whether they need `--where` as it was typed."""
     complaints = []
     for as_typed in (False, True) if definition.expressions else (False,):
-        db.run("postgres/database.begin_try")
         try:
-            return scans_for_one_basket(db, definition, key, as_typed), as_typed
+            with db.savepoint():
+                return scans_for_one_basket(db, definition, key, hashable, as_typed), as_typed
         except (psycopg.ProgrammingError, psycopg.DataError) as error:
-            db.run("postgres/database.forget_try")
             complaints.append(error)
     raise _unreadable(definition, complaints[0])
 
@@ -127,6 +163,10 @@ def _find_key(table: Relation, scans: list[Scan], definition: Definition, key: K
     own = [scan for scan in scans if scan.table in leaves]
     named = dict(definition.keys).get(table.name, definition.basket if is_source else None)
     table.require(named or [])
+    if any(table.column(name).virtual for name in named or []):
+        # A trigger cannot read such a column, and no index can be built on it.
+        table.holds_key = [set() for _ in key.columns]
+        return
     if is_source:
         table.holds_key = [{name} for name in definition.basket]
     elif own:
@@ -148,8 +188,7 @@ def _find_key(table: Relation, scans: list[Scan], definition: Definition, key: K
     chosen = [min(names & set(named), default="") for names in table.holds_key]
     if not all(chosen):
         raise Unfollowable(_wrong_key(table, named))
-    if not any(table.column(name).virtual for name in chosen):
-        table.key = chosen
+    table.key = chosen
 
 
 def _carries(column: Any, type_oid: int, type_name: str) -> bool:
@@ -178,18 +217,11 @@ def _needs_recast(table: Relation, key: Key) -> bool:
     )
 
 
-def _has_index(db: Database, table: Relation, names: list[str]) -> bool:
-    return not db.run(
-        "capture/catalog.lacking_index", [leaf.row.oid for leaf in table.leaves], names
-    ).fetchall()
-
-
 def _works(db: Database, query: sql.Composed) -> bool:
-    db.run("postgres/database.begin_try")
     try:
-        db.execute(query)
+        with db.savepoint():
+            db.execute(query)
     except psycopg.ProgrammingError:
-        db.run("postgres/database.forget_try")
         return False
     return True
 
@@ -198,13 +230,16 @@ def _facts(tree: Tree, installed: list[Any]) -> Iterator[tuple[str, Any]]:
     """A catalog row's xmin shows a change even if it has since been undone."""
     for relation in tree.relations.values():
         yield f"{relation.name} was replaced, renamed or restored", relation.row.oid
+        for column in relation.used_columns:
+            if version := column.collation_version:
+                yield f"ICU changed the collation of {relation.name}.{spell(column.name)}", version
     for view in tree.views:
         yield f"the view {view.name} was redefined", view.row.tree_digest
     for table in tree.tables:
         for partition in table.partitions:
             yield f"the partition {partition.name} was detached, dropped or renamed", partition.row.membership
         for column in table.used_columns:
-            yield f"the column {table.name}.{spell(column.name)} was altered", column.version
+            yield _altered(table, column), column.version
         for leaf in table.leaves:
             yield f"{leaf.name} was truncated or rewritten", leaf.row.file
     versions = triggers.by_table(installed)
@@ -214,6 +249,10 @@ def _facts(tree: Tree, installed: list[Any]) -> Iterator[tuple[str, Any]]:
                 row.version for row in versions[each.row.oid] if row.function_name == triggers.function(table)
             ]
             yield f"the triggers on {each.name} were disabled or replaced", sorted(own)
+
+
+def _altered(table: Relation, column: Any) -> str:
+    return f"the column {table.name}.{spell(column.name)} was altered"
 
 
 def _code_facts(functions: list[Any], types: list[Any]) -> Iterator[tuple[str, Any]]:

@@ -5,8 +5,9 @@ from typing import Any
 
 from psycopg import sql
 
-from incdb.capture import locks
+from incdb.capture import category_triggers, locks, missed
 from incdb.capture.catalog.tables import Relation
+from incdb.capture.category_triggers import CategoryTable
 from incdb.capture.definition import Definition, Name
 from incdb.postgres import rights
 from incdb.postgres.database import Database, commas, compose, digest
@@ -16,7 +17,7 @@ PRINTED_ALIKE = {"bool", "int2", "int4", "int8", "numeric", "text", "varchar", "
 
 
 def function(table: Relation) -> str:
-    return f"log_{digest(*table.name)}"
+    return f"log_{digest(*_identity(table))}"
 
 
 def by_table(installed: list[Any]) -> defaultdict[int, list[Any]]:
@@ -46,18 +47,11 @@ def strays(db: Database, tables: list[Relation], installed: list[Any]) -> list[A
 
 
 def install(db: Database, definition: Definition, table: Relation) -> None:
-    """Lock the table last, so that tills wait for as little as can be.
+    """Lock the table last, so that sales wait for as little as can be.
 
     The lock also waits out the transactions that have written without these triggers.
     """
-    name = sql.Identifier(db.schema, function(table))
-    settings = locks.pinned_settings(definition, "SET", "") if _pins_settings(table) else sql.SQL("")
-    with rights.new_objects(db):
-        db.execute(compose("capture/triggers.function", name=name, settings=settings, body=_body(db, table)))
-        owner = db.run("postgres/rights.owner", db.schema).fetchall()[0].name
-        db.execute(compose("capture/triggers.give_function", name=name, owner=sql.Identifier(owner)))
-    if table.row.kind == "p":
-        db.execute(compose("capture/triggers.open_function", name=name))
+    name = write_function(db, definition, table)
     on_rows, on_truncate = map(sql.Identifier, _names(db, table))
     locks.stop_writes(db, table.name)
     db.execute(
@@ -71,8 +65,21 @@ def install(db: Database, definition: Definition, table: Relation) -> None:
     )
 
 
+def write_function(db: Database, definition: Definition, table: Relation) -> sql.Identifier:
+    """Create or replace the function of the table's triggers. That takes no lock on the table."""
+    name = sql.Identifier(db.schema, function(table))
+    settings = locks.pinned_settings(definition, "SET", "") if _pins_settings(table) else sql.SQL("")
+    with rights.new_objects(db):
+        db.execute(compose("capture/triggers.function", name=name, settings=settings, body=_body(db, table)))
+        owner = db.run("postgres/rights.owner", db.schema).fetchall()[0].name
+        db.execute(compose("capture/triggers.give_function", name=name, owner=sql.Identifier(owner)))
+    if table.row.kind == "p":
+        db.execute(compose("capture/triggers.open_function", name=name))
+    return name
+
+
 def remove(db: Database, installed: list[Any]) -> None:
-    """Drop those of the triggers that are on the first one's table: one table's tills wait at a time."""
+    """Drop those of the triggers that are on the first one's table: one table's sales wait at a time."""
     table = Name(installed[0].schema, installed[0].table)
     locks.stop_writes(db, table, and_reads=True)
     for row in installed:
@@ -80,15 +87,23 @@ def remove(db: Database, installed: list[Any]) -> None:
             db.execute(compose("capture/triggers.remove", name=sql.Identifier(row.name), table=table.sql))
 
 
-def recompile(db: Database, table: Relation) -> None:
-    """After a retype, open connections read the key the slow way until their function is touched."""
-    db.execute(compose("capture/triggers.touch_function", name=sql.Identifier(db.schema, function(table))))
+def recompile(db: Database, tables: list[Relation]) -> None:
+    """After a retype, open connections read the key the slow way until the owner touches their function."""
+    if db.run("postgres/rights.owner", db.schema).fetchall()[0].is_us:
+        for table in tables:
+            name = sql.Identifier(db.schema, function(table))
+            db.execute(compose("capture/triggers.touch_function", name=name))
 
 
 def _names(db: Database, table: Relation) -> tuple[str, str]:
     model = db.schema.encode()[:30].decode(errors="ignore")
-    name = f"incdb_{model}_{digest(db.schema, *table.name)}"
+    name = f"incdb_{model}_{digest(db.schema, *_identity(table))}"
     return name, f"{name}_truncate"
+
+
+def _identity(table: Relation) -> tuple[str, ...]:
+    """A table that has both sales and categories has triggers for each."""
+    return (*table.name, "categories") if isinstance(table, CategoryTable) else table.name
 
 
 def _pins_settings(table: Relation) -> bool:
@@ -96,6 +111,9 @@ def _pins_settings(table: Relation) -> bool:
 
 
 def _body(db: Database, table: Relation) -> str:
+    if isinstance(table, CategoryTable):
+        return category_triggers.body(db, table)
+
     def fields(record: str, names: list[str]) -> list[sql.Composed]:
         return [sql.SQL("{}.{}").format(sql.SQL(record), sql.Identifier(name)) for name in names]
 
@@ -114,10 +132,13 @@ def _body(db: Database, table: Relation) -> str:
 
     keys = [*fields("OLD", table.key or []), *fields("NEW", table.key or [])]
     replanned = sql.SQL("SELECT {}, {}, {}").format(unchanged("($1)", "($2)"), key("($1)"), key("($2)"))
+    keyless = None if table.key else f"{table.name} changed, and it has no basket key"
+    log = sql.Identifier(db.schema, "change")
     return compose(
         "capture/triggers.body",
+        write=missed.safely(db, compose("capture/triggers.write", log=log, keyless=keyless)),
         entry=sql.SQL("concat(TG_OP, ROW({}))").format(commas(keys)),
-        keyless=None if table.key else f"{table.name} changed, and it has no basket key",
+        keyless=keyless,
         unchanged=unchanged("OLD", "NEW"),
         old_key=key("OLD"),
         new_key=key("NEW"),
@@ -125,6 +146,4 @@ def _body(db: Database, table: Relation) -> str:
         truncated=f"{table.name} was truncated",
         unreadable=f"a column of {table.name} was renamed or dropped",
         last_entry=f"incdb.logged_{digest(db.schema)}",
-        log=sql.Identifier(db.schema, "change"),
-        log_name=sql.Identifier(db.schema, "change").as_string(),
     ).as_string()

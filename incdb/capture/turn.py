@@ -1,22 +1,27 @@
 """A worker's turn: see what is logged, read those baskets, and take them off the log."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from enum import Enum, auto
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 from psycopg import DataError, sql
 
-from incdb.capture import locks
-from incdb.capture.catalog.fingerprint import Fingerprint
+from incdb.capture import categories, holds, locks, slices
+from incdb.capture.catalog.fingerprint import MISSED, Fingerprint
 from incdb.capture.contents import cutoff, details
 from incdb.capture.definition import Definition
+from incdb.capture.guard import GaveWay
 from incdb.capture.key import Key
 from incdb.capture.reading import Reader
 from incdb.errors import ConnectionLost, Error
-from incdb.postgres.database import Database, compose
+from incdb.postgres.database import Database, compose, statement
 
+BRIEF_BASKETS = 300
+"""More are not worth trying under a brief hold."""
 FEW_BASKETS = 1000
 """So many are looked up one by one, however small the source."""
 LINES_PER_PROBE = 40
@@ -24,18 +29,38 @@ LINES_PER_PROBE = 40
 
 MOMENT = sql.SQL("current_setting('incdb.moment')")
 
+T = TypeVar("T")
+Take = Callable[[Iterator[bytearray], list[str]], T]
+"""Is given the changed baskets and `Changes.details`, while the source is held. It reads every chunk without
+waiting for anything else, and writes nothing. After a read that gave way it is called again.
+
+The chunks are binary COPY output, and end between rows. The fields are `tid` (NULL if the basket is new),
+`stale` (its row in `basket` is out of date, whatever its contents), `items` (NULL if it is gone), `amounts`
+and the details. With a `reason` every basket of the source is listed, and any other is gone.
+"""
+
+
+class Way(Enum):
+    """How the source is read."""
+
+    FIRST = auto()
+    """All of it, for a model that has no basket."""
+    WHOLE = auto()
+    SCANNED = auto()
+    PROBED = auto()
+
 
 @dataclass
-class Changes:
+class Changes(Generic[T]):
     """What one turn has to fold in."""
 
     knowledge_date: datetime
     reason: str | None
     """Why the whole source is compared, if it is."""
     idle: bool
-    _db: Database
     _reader: Reader
-    _copy: str
+    baskets: T = None  # type: ignore[assignment]
+    """What `Take` made of them. An idle turn has none."""
 
     @property
     def details(self) -> list[str]:
@@ -49,24 +74,15 @@ class Changes:
     @property
     def levels(self) -> list[str]:
         """The names of the levels of categories."""
-        return []
+        return self._reader.definition.levels
 
-    def baskets(self) -> Iterator[bytearray]:
-        """Binary COPY output, in chunks that end between rows, with one row for each changed basket.
 
-        The fields are `tid` (NULL if the basket is new), `stale` (its row in `basket` is out of date,
-        whatever its contents), `items` (NULL if it is gone), `amounts` and the `details`. With a `reason`
-        every basket of the source is listed; any other is gone.
+class _Outdated(Exception):
+    """The catalogs have changed since the source was last looked at."""
 
-        Write nothing until this is exhausted: that lets go of the source by rolling back to a savepoint.
-        """
-        yield from self._db.copy_out(self._copy)
-        if self._reader.fingerprint.partitions:
-            for row in self._db.run("capture/log.unknown_partitions", self._reader.fingerprint.relations):
-                raise locks.Blocked(
-                    f"{row.name} became a partition just as the source was read. Run `incdb refresh` again."
-                )
-        self._db.run("capture/log.consume")
+
+def _buffered(chunks: Iterator[bytearray], _: list[str]) -> Any:
+    return partial(iter, list(chunks))
 
 
 class Capture:
@@ -77,26 +93,28 @@ class Capture:
         self._source: _Source | None = None
 
     @contextmanager
-    def turn(self, full: bool = False) -> Iterator[Changes]:
-        """The transaction of one refresh."""
+    def turn(self, full: bool = False, take: Take[T] = _buffered) -> Iterator[Changes[T]]:
+        """The transaction of one refresh. It starts with the changes read, and the source free again."""
         afresh = full
-        while True:
-            source = self._look(afresh) if afresh or self._source is None else self._source
-            self._source = None
-            with ExitStack() as stack:
+        with ExitStack() as stack:
+            while True:
+                source = self._look(afresh) if afresh or self._source is None else self._source
+                self._source = None
+                read = partial(source.read, take=take, full=full, surveyed=afresh)
                 try:
-                    locks.enter_turn(self.db, source.reader.definition, stack)
+                    changes = stack.enter_context(
+                        holds.reading(self.db, source.reader.definition, self.db.turn, read, brief=not full)
+                    )
+                    break
+                except _Outdated:
+                    continue
                 except Error as error:
                     if afresh or isinstance(error, ConnectionLost | locks.Blocked):
                         raise
-                    # The source may be gone, or the model attached anew. A survey tells.
+                    # The source may be gone, the model attached anew, or a change not logged. A survey tells.
                     afresh = True
-                    continue
-                poll = source.poll(self.db)
-                if poll.current:
-                    self._source = source
-                    yield self._changes(source, poll, full)
-                    return
+            self._source = source
+            yield changes
 
     def _look(self, afresh: bool) -> "_Source":
         with self.db.model():
@@ -112,43 +130,6 @@ class Capture:
         found = repair(self.db, definition)
         return _Source(Reader(definition, found.fingerprint, found.key))
 
-    def _changes(self, source: "_Source", poll: Any, full: bool) -> Changes:
-        reason = "this is the first build" if poll.first else "--full was given" if full else poll.cause
-        if not reason and poll.window_moved_back:
-            reason = "the start of the window moved back"
-        if not reason and poll.logged and not self._keys_fit(source.reader):
-            reason = "a logged key does not fit the type of the basket key"
-        changed, fingerprint = poll.logged + poll.aged, source.reader.fingerprint
-        if not (reason or changed):
-            locks.release_source(self.db)
-            return Changes(poll.moment, None, True, self.db, source.reader, "")
-
-        if reason:
-            way = "whole" if poll.has_baskets else "first"
-        else:
-            way = "probed" if self._worth_probing(fingerprint, changed) else "scanned"
-        if way != "probed":
-            self.db.run("capture/log.plan_freely" if way == "first" else "capture/log.plan_one_pass")
-        return Changes(poll.moment, reason, False, self.db, source.reader, source.copy(way))
-
-    def _keys_fit(self, reader: Reader) -> bool:
-        if not reader.fingerprint.recast:
-            return True
-        try:
-            self.db.execute(compose("capture/log.try_keys", keys=reader.logged_keys()))
-        except DataError:
-            self.db.run("postgres/database.forget_try")
-            return False
-        return True
-
-    def _worth_probing(self, fingerprint: Fingerprint, changed: int) -> bool:
-        if not fingerprint.indexed:
-            return False
-        if changed <= FEW_BASKETS and not fingerprint.scanned_whole:
-            return True
-        size = self.db.run("capture/log.size", fingerprint.relations, fingerprint.scanned_whole).fetchall()[0]
-        return bool(changed * (LINES_PER_PROBE + size.rescanned) <= size.lines)
-
 
 class _Source:
     """A reader, with its statements as text: composing them would take longer than running them."""
@@ -160,22 +141,96 @@ class _Source:
             "capture/log.poll",
             known=fingerprint.stamp,
             stamp=fingerprint.stamp_sql(definition),
+            missed=compose("capture/missed.count"),
             cutoff=cutoff(definition, MOMENT),
             last_cutoff=cutoff(definition, sql.Identifier("knowledge_date")),
         ).as_string()
-        self._copies: dict[str, str] = {}
+        self._queries: dict[Way, sql.SQL] = {}
 
-    def poll(self, db: Database) -> Any:
-        return db.execute(self._poll).fetchall()[0]
+    def read(self, hold: holds.Hold, take: Take[T], full: bool, surveyed: bool) -> Changes[T]:
+        """Decide what to read, hand it to `take`, and take it off the log."""
+        db = hold.db
+        [poll] = db.execute(self._poll)
+        if not poll.current:
+            raise _Outdated
+        if poll.missed and not surveyed:
+            raise Error(MISSED)
+        reason, changed = self._reason(db, poll, full), poll.logged + poll.aged
+        changes: Changes[T] = Changes(
+            poll.moment, reason, not (reason or changed or poll.entries), self.reader
+        )
+        if changes.idle:
+            return changes
 
-    def copy(self, way: str) -> str:
-        if way not in self._copies:
-            reader = self.reader
-            if way == "probed":
-                query = reader.probed_baskets(MOMENT)
-            elif way == "scanned":
-                query = reader.scanned_baskets(MOMENT)
-            else:
-                query = reader.all_baskets(MOMENT, first=way == "first")
-            self._copies[way] = compose("capture/log.copy", query=query).as_string()
-        return self._copies[way]
+        if reason:
+            way = Way.WHOLE if poll.has_baskets else Way.FIRST
+        else:
+            way = Way.PROBED if self._worth_probing(db, changed) else Way.SCANNED
+        if way is not Way.PROBED or changed > BRIEF_BASKETS or poll.entries > poll.logged:
+            hold.require_guard()
+        votes = categories.read(db, self.reader.definition, whole=reason is not None)
+        with slices.where_needed(hold, self.reader) as reader:
+            if reader.source and way is Way.PROBED:
+                way = Way.SCANNED
+            if way is not Way.PROBED:
+                db.run("capture/log.plan_freely" if way is Way.FIRST else "capture/log.plan_one_pass")
+            copy = compose("capture/log.copy", query=hold.limited(self._query(reader, way)))
+            changes.baskets = take(db.copy_out(copy), changes.details)
+        # ATTACH PARTITION does not wait for readers, so the query may have read rows that nobody has logged.
+        fingerprint = self.reader.fingerprint
+        if (
+            fingerprint.partitions
+            and db.run("capture/log.unknown_partitions", fingerprint.relations).rowcount
+        ):
+            raise GaveWay
+        hold.release(then=statement("capture/log.consume"))
+        if votes:
+            votes.write(db)
+        return changes
+
+    def _reason(self, db: Database, poll: Any, full: bool) -> str | None:
+        """Why the whole source has to be compared, if it has."""
+        if poll.first:
+            return "this is the first build"
+        if full:
+            return "--full was given"
+        if poll.cause or poll.missed:
+            return str(poll.cause or MISSED)
+        if poll.window_moved_back:
+            return "the start of the window moved back"
+        if poll.logged and not self._keys_fit(db):
+            return "a logged key does not fit the type of the basket key"
+        return None
+
+    def _keys_fit(self, db: Database) -> bool:
+        if self.reader.fingerprint.recast:
+            try:
+                with db.savepoint():
+                    db.execute(compose("capture/log.try_keys", keys=self.reader.logged_keys()))
+            except DataError:
+                return False
+        return True
+
+    def _worth_probing(self, db: Database, changed: int) -> bool:
+        fingerprint = self.reader.fingerprint
+        if not fingerprint.indexed:
+            return False
+        if changed <= FEW_BASKETS and not fingerprint.scanned_whole:
+            return True
+        [size] = db.run("capture/log.size", fingerprint.relations, fingerprint.scanned_whole)
+        return bool(changed * (LINES_PER_PROBE + size.rescanned) <= size.lines)
+
+    def _query(self, reader: Reader, way: Way) -> sql.Composable:
+        if reader.source:
+            return _compose(reader, way)
+        if way not in self._queries:
+            self._queries[way] = sql.SQL(_compose(reader, way).as_string())
+        return self._queries[way]
+
+
+def _compose(reader: Reader, way: Way) -> sql.Composed:
+    if way is Way.PROBED:
+        return reader.probed_baskets(MOMENT)
+    if way is Way.SCANNED:
+        return reader.scanned_baskets(MOMENT)
+    return reader.all_baskets(MOMENT, first=way is Way.FIRST)

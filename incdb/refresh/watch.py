@@ -11,9 +11,9 @@ from typing import Any
 import psycopg
 from psycopg import sql
 
-from incdb.capture.locks import Blocked
-from incdb.errors import ConnectionLost, Error
+from incdb.errors import Error
 from incdb.postgres.database import Database, compose, statement
+from incdb.refresh import failure
 from incdb.refresh.worker import Refresh, Worker
 
 POLL_SECONDS = 0.05
@@ -21,9 +21,6 @@ POLL_SECONDS = 0.05
 IDLE_REFRESH_SECONDS = 1.0
 HEAD_START_SECONDS = 0.2
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.1, 10.0
-
-# Trouble that passes: a lost connection, a deadlock, a full disk, a primary that became a standby.
-PASSING = (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction)
 
 log = logging.getLogger("incdb")
 
@@ -82,7 +79,7 @@ def _refresh_until_done(worker: Worker, stop: Event) -> Refresh | None:
         try:
             done = worker.refresh(quiet=True)
         except Error as error:
-            if not (isinstance(error, ConnectionLost | Blocked) or isinstance(error.__cause__, PASSING)):
+            if not failure.passes(error):
                 raise
             log.warning("%s Trying again in %.1f s.", error, pause)
             worker.db.close()

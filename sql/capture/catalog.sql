@@ -29,7 +29,8 @@ FROM tree
 ORDER BY depth, c.oid;
 
 -- name: columns
--- Of the relation $1. `base` is the type under any domains.
+-- Of the relation $1. `base` is the type under any domains. `meaning` is what gives a column its values, and
+-- `trimmings` are what a migration can alter without changing one.
 WITH RECURSIVE typed AS (
     SELECT attnum, atttypid AS base FROM pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped
     UNION ALL
@@ -37,11 +38,22 @@ WITH RECURSIVE typed AS (
 )
 SELECT
     attnum AS number, attname::text AS name, atttypid AS type, base AS base_oid, typname::text AS base,
-    attgenerated = 'v' AS virtual, atttypmod < 0 OR atttypmod > 600 AS unbounded,
-    concat_ws(' ', attnum, pg_attribute.xmin) AS version
+    attgenerated = 'v' AS virtual,
+    CASE
+        WHEN typlen > 0 THEN typlen
+        WHEN typname IN ('varchar', 'bpchar') AND atttypmod > 0 THEN 4 * atttypmod
+        WHEN typname = 'numeric' AND atttypmod > 0 THEN 512
+    END AS most_bytes,
+    concat_ws(' ', attnum, pg_attribute.xmin) AS version,
+    concat_ws(' ', attnum, atttypid, atttypmod, attcollation, CASE WHEN attgenerated <> '' THEN d.oid END) AS meaning,
+    concat(ROW(d.oid, attnotnull, attidentity, attstattarget, attstorage, attcompression, attoptions, attacl)) AS trimmings,
+    (
+        SELECT pg_collation_actual_version(oid) FROM pg_collation WHERE oid = attcollation AND NOT collisdeterministic
+    ) AS collation_version
 FROM typed
-    JOIN pg_type ON oid = base AND typtype <> 'd'
+    JOIN pg_type AS t ON t.oid = base AND typtype <> 'd'
     JOIN pg_attribute USING (attnum)
+    LEFT JOIN pg_attrdef AS d ON (adrelid, adnum) = (attrelid, attnum)
 WHERE attrelid = $1::oid
 ORDER BY attnum;
 
@@ -119,20 +131,6 @@ FROM pg_trigger AS t
     JOIN pg_namespace AS n ON n.oid = relnamespace
 WHERE pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1) AND proname ~ '^log_[0-9a-f]{12}$'
 ORDER BY t.oid;
-
--- name: lacking_index
--- Those of the tables $1 that have no index which starts with the columns $2, in any order.
-SELECT relation FROM unnest($1::oid[]) AS relation
-WHERE NOT EXISTS (
-    SELECT FROM pg_index JOIN pg_class AS c ON c.oid = indexrelid JOIN pg_am AS am ON am.oid = relam
-    WHERE indrelid = relation AND indisvalid AND indpred IS NULL AND amname IN ('btree', 'hash')
-        AND $2::text[] <@ ARRAY(
-            SELECT attname::text
-            FROM generate_series(0, least(cardinality($2::text[]), indnkeyatts) - 1) AS position
-                JOIN pg_attribute ON attrelid = relation AND attnum = indkey[position]
-            WHERE attcollation = indcollation[position]
-        )
-);
 
 -- name: try_hash
 SELECT hash_array_extended(ARRAY[NULL::{type}], 0);

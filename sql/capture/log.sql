@@ -15,16 +15,20 @@ UPDATE source SET fingerprint = $1::text::jsonb;
 UPDATE source SET fingerprint = fingerprint || '{"stamp": ""}';
 
 -- name: stamp
-catalog_stamp({source}, {relations}::oid[], {functions}::oid[], {types}::oid[]);
+catalog_stamp(
+    {source}, {relations}::oid[] || ARRAY[to_regclass('change'), to_regclass('missed')]::oid[],
+    {functions}::oid[], {types}::oid[]
+);
 
 -- name: key_columns
 -- The columns $2 of the relation $1, each with its type under any domains.
 WITH RECURSIVE typed AS (
-    SELECT position, attname, attcollation, atttypid AS type
+    SELECT position, attname, attcollation, atttypid AS declared, atttypid AS type
     FROM unnest($2::text[]) WITH ORDINALITY AS wanted (name, position)
         JOIN pg_attribute ON attrelid = to_regclass($1) AND attname = name::name
     UNION ALL
-    SELECT position, attname, attcollation, typbasetype FROM typed JOIN pg_type ON oid = type AND typtype = 'd'
+    SELECT position, attname, attcollation, declared, typbasetype
+    FROM typed JOIN pg_type ON oid = type AND typtype = 'd'
 )
 SELECT
     attname::text AS name,
@@ -35,6 +39,7 @@ SELECT
         SELECT nspname::text FROM pg_operator
         WHERE oprname = '=' AND oprleft = t.oid AND oprright = t.oid AND oprnamespace = n.oid
     ), 'pg_catalog') AS operator_schema,
+    typtype = 'e' AND type <> declared AS enum_in_domain,
     typtype = 'e' OR (
         t.oid = ANY ('{bool,int2,int4,int8,uuid,date,timestamp,timestamptz,text,varchar,bpchar}'::regtype[])
         AND collisdeterministic IS NOT FALSE
@@ -45,37 +50,22 @@ FROM typed
     LEFT JOIN pg_collation AS c ON c.oid = attcollation
 ORDER BY position;
 
--- name: hold_source
--- Waiting briefly means that a migration which locks the same tables in another order is never the victim of
--- a deadlock. With row_security off, hidden rows are an error. The planner is kept on the indexes whatever
--- its statistics say: the log is mostly empty pages, and may never have been analysed. The last statement
--- takes the snapshot, and its time is the knowledge date.
-SAVEPOINT source;
-{settings};
-SET LOCAL standard_conforming_strings = on;
-SET LOCAL quote_all_identifiers = off;
-SET LOCAL row_security = off;
-SET LOCAL jit = off;
-SET LOCAL enable_seqscan = off;
-SET LOCAL enable_bitmapscan = off;
-SET LOCAL max_parallel_workers_per_gather = 0;
-SET LOCAL lock_timeout = '40ms';
-LOCK TABLE {source} IN ACCESS SHARE MODE;
-SET LOCAL lock_timeout = 0;
-SELECT set_config('incdb.moment', clock_timestamp()::text, true);
-
 -- name: poll
 -- All that decides what a turn does. The recorded stamp differs if another worker has surveyed since.
 SELECT
     current_setting('incdb.moment')::timestamptz AS moment,
     {known} = (SELECT fingerprint ->> 'stamp' FROM source) AND {known} = {stamp} AS current,
+    ({missed}) <> (SELECT (fingerprint -> 'missed')::bigint FROM source) AS missed,
     knowledge_date IS NULL AS first,
     last_tid > 0 AS has_baskets,
+    entries,
     logged,
     cause,
     (SELECT count(*) FROM basket WHERE oldest <= {cutoff}) AS aged,
     {cutoff} < {last_cutoff} AS window_moved_back
-FROM model, (SELECT count(*) AS logged, min(cause) AS cause FROM change WHERE changed_at > '-infinity') AS log;
+FROM model, (
+    SELECT count(*) AS entries, count(key) AS logged, min(cause) AS cause FROM change WHERE changed_at > '-infinity'
+) AS log;
 
 -- name: cause
 SELECT min(cause) AS cause FROM change WHERE changed_at > '-infinity';
@@ -89,8 +79,8 @@ FROM pg_class, LATERAL (
 WHERE oid = ANY ($1::oid[]) AND relkind = 'r';
 
 -- name: unknown_partitions
--- ATTACH PARTITION does not wait for readers, so the query just run may have read one that is not among $1.
-SELECT relation::regclass::text AS name FROM pg_locks JOIN pg_class ON oid = relation
+-- The partitions with rows that this transaction has read, and that are not among the relations $1.
+SELECT FROM pg_locks JOIN pg_class ON oid = relation
 WHERE pid = pg_backend_pid() AND relkind = 'r' AND relation <> ALL ($1::oid[])
     AND EXISTS (
         SELECT FROM pg_partition_ancestors(relation) WHERE relid = ANY ($1::oid[]) AND pg_relation_size(relation) > 0
@@ -111,14 +101,8 @@ SET LOCAL enable_nestloop = off;
 -- name: copy
 COPY ({query}) TO STDOUT (FORMAT binary);
 
--- name: release_source
-ROLLBACK TO SAVEPOINT source;
-RELEASE SAVEPOINT source;
-
 -- name: consume
 -- The snapshot that read the baskets sees just the entries that they cover. Those of a slow transaction stay.
-ROLLBACK TO SAVEPOINT source;
-RELEASE SAVEPOINT source;
 SET LOCAL enable_seqscan = off;
 SET LOCAL enable_bitmapscan = off;
 DELETE FROM change WHERE changed_at > '-infinity';
@@ -126,28 +110,7 @@ SET LOCAL enable_seqscan TO DEFAULT;
 SET LOCAL enable_bitmapscan TO DEFAULT;
 
 -- name: try_keys
-SAVEPOINT try;
 SELECT count(logged) FROM ({keys}) AS logged;
-
--- name: is_autovacuumed
--- A row if autovacuum, which has no role, is at work on the table $1 or on a partition of it.
-SELECT FROM pg_locks JOIN pg_stat_activity USING (pid)
-WHERE mode = 'ShareUpdateExclusiveLock' AND granted AND usesysid IS NULL AND datname = current_database()
-    AND to_regclass($1) IN (SELECT relation UNION ALL SELECT pg_partition_ancestors(relation));
-
--- name: evict_autovacuum
--- This lock holds up no sale, and autovacuum only gives way to one that has waited for deadlock_timeout.
-SET LOCAL lock_timeout = '2s';
-LOCK TABLE {table} IN SHARE UPDATE EXCLUSIVE MODE;
-
--- name: stop_writes
--- Unlike lock_timeout, this bounds the wait for all partitions together.
-SET LOCAL statement_timeout = '40ms';
-LOCK TABLE {table} IN {mode} MODE;
-SET LOCAL statement_timeout = 0;
-
--- name: stay_impatient
-SET LOCAL lock_timeout = '20ms';
 
 -- name: log_cause
 INSERT INTO change (changed_at, action, cause) VALUES (clock_timestamp(), 'alter', $1);

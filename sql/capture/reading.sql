@@ -21,16 +21,20 @@ fresh.items, fresh.amounts, {digest} AS digest, coalesce(fresh.basket, '') AS ba
 
 -- name: stale
 stored.tid IS NOT NULL
-AND (stored.digest, stored.basket, stored.key_parts, {stored_details})
-    IS DISTINCT FROM ({digest}, fresh.basket, {key_parts}, {details}) AS stale;
+AND (stored.digest, stored.basket, {stored_details})
+    IS DISTINCT FROM ({digest}, fresh.basket, {details}) AS stale;
 
 -- name: first
 SELECT NULL::int AS tid, false AS stale, {values} FROM ({fresh}) AS fresh ORDER BY {order};
 
 -- name: whole
 SELECT stored.tid, {stale}, {values}
-FROM ({fresh}) AS fresh LEFT JOIN basket AS stored ON stored.basket = fresh.basket COLLATE "C"
+FROM ({fresh}) AS fresh LEFT JOIN {stored} AS stored ON stored.basket = fresh.basket COLLATE "C"
 ORDER BY {order};
+
+-- name: each_once
+-- Format 0001 could store a basket twice when ICU changed its key's digest. The copy that is not matched is deleted.
+(SELECT DISTINCT ON (basket COLLATE "C") * FROM basket ORDER BY basket COLLATE "C", tid);
 
 -- name: probed
 -- An aggregate and a LIMIT keep the planner from turning these look-ups into joins over whole tables.

@@ -1,5 +1,5 @@
 -- name: function
--- With its owner's rights, so that a till needs no grant.
+-- With its owner's rights, so that a checkout needs no grant.
 CREATE OR REPLACE FUNCTION {name}() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp {settings}
 AS {body};
@@ -13,7 +13,6 @@ DECLARE
     entry text;
     unchanged bool;
 BEGIN
-    -- Only reading is guarded: a write in here would cost each row a subtransaction ID.
     BEGIN
         -- A basket's lines come together, and one entry does for them all. The setting that remembers the
         -- last entry ends with the transaction, and is rolled back whenever that entry is.
@@ -41,24 +40,56 @@ BEGIN
         END;
     END;
 
-    IF to_regclass({log_name}) IS NULL THEN
-        BEGIN
-            EXECUTE format(
-                'INSERT INTO %s.change VALUES (clock_timestamp(), $1, NULL, $2)',
-                (SELECT pronamespace::regnamespace FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid
-                 WHERE tgrelid = TG_RELID AND tgname = TG_NAME)
-            ) USING lower(TG_OP COLLATE "C"), 'the model was renamed';
-        EXCEPTION WHEN undefined_table THEN
-            -- With its log dropped the model is lost, but the sale need not be.
-        END;
-    ELSIF num_nonnulls(old_key, new_key, cause, {keyless}) > 0 THEN
-        INSERT INTO {log}
-        VALUES (clock_timestamp(), lower(TG_OP COLLATE "C"), coalesce(new_key, old_key), coalesce(cause, {keyless}));
-        IF old_key <> new_key THEN
-            INSERT INTO {log} VALUES (clock_timestamp(), 'update', old_key);
-        END IF;
+    IF num_nonnulls(old_key, new_key, cause, {keyless}) > 0 THEN
+        {write};
     END IF;
     RETURN NULL;
+END;
+
+-- name: write
+INSERT INTO {log}
+VALUES (clock_timestamp(), lower(TG_OP COLLATE "C"), coalesce(new_key, old_key), coalesce(cause, {keyless}));
+IF old_key <> new_key THEN
+    INSERT INTO {log} VALUES (clock_timestamp(), 'update', old_key);
+END IF;
+
+-- name: safely
+DECLARE
+    writes text := current_setting({writes}, true);
+    proven bool;
+BEGIN
+    -- Each protected write takes a subtransaction ID, and over 64 in one transaction slow the whole server. A
+    -- transaction that has written to the log before has a lock that keeps the log as it is, but for its grants.
+    IF length(writes) >= {protected} THEN
+        BEGIN
+            proven := has_table_privilege({log_name}, 'INSERT');
+        EXCEPTION WHEN OTHERS THEN
+        END;
+        IF proven THEN
+            {write};
+            RETURN NULL;
+        END IF;
+    END IF;
+
+    BEGIN
+        {write};
+        IF NOT FOUND THEN
+            RAISE no_data_found;
+        END IF;
+        writes := set_config({writes}, concat(writes, '.'), true);
+    EXCEPTION WHEN OTHERS THEN
+        -- Whatever has happened to the log, the sale goes through. The sequence is found without the schema's name,
+        -- and without a right to use that schema.
+        BEGIN
+            PERFORM nextval(counter.oid)
+            FROM pg_trigger
+                JOIN pg_proc ON pg_proc.oid = tgfoid
+                JOIN pg_class AS counter ON relname = 'missed' AND relnamespace = pronamespace
+            WHERE tgrelid = TG_RELID AND tgname = TG_NAME;
+        EXCEPTION WHEN OTHERS THEN
+            -- The next refresh sees that the sequence was altered.
+        END;
+    END;
 END;
 
 -- name: key
@@ -70,7 +101,7 @@ CASE WHEN num_nulls({values}) = 0 THEN ARRAY[{texts}] END;
 record_image_eq(ROW({old}), ROW({new}));
 
 -- name: give_function
--- A superuser who mends a model must not lend it a superuser's rights.
+-- A superuser who repairs a model must not lend it a superuser's rights.
 ALTER FUNCTION {name}() OWNER TO {owner};
 
 -- name: open_function

@@ -1,5 +1,5 @@
--- Changes whenever DDL touches the source or anything under it. Every refresh asks, so it is PL/pgSQL, which
--- keeps its plan from call to call.
+-- Changes whenever DDL touches the source or anything under it, or a new ICU changes a collation of the user's.
+-- Every refresh asks, so it is PL/pgSQL, which keeps its plan from call to call.
 CREATE OR REPLACE FUNCTION catalog_stamp(source text, relations oid[], functions oid[], types oid[])
 RETURNS text LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
@@ -16,7 +16,9 @@ BEGIN
             UNION ALL
             SELECT concat('c', oid, oid::regclass, xmin, ' ', relfilenode) FROM pg_class WHERE oid = ANY (relations)
             UNION ALL
-            SELECT concat('a', attrelid, ' ', attnum, ' ', xmin) FROM pg_attribute
+            SELECT concat('a', attrelid, ' ', attnum, ' ', xmin, ' ', collation_version)
+            FROM pg_attribute, pg_collation_actual_version(CASE WHEN attcollation >= 16384 THEN attcollation END)
+                AS collation_version
             WHERE attrelid = ANY (relations) AND attnum > 0
             UNION ALL
             SELECT concat('g', oid, ' ', xmin) FROM pg_trigger WHERE tgrelid = ANY (relations)

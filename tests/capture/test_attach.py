@@ -158,7 +158,7 @@ def test_bad_options_are_refused_and_leave_nothing(shop, model, role):
         ({"names": "sales"}, r"TABLE\(ID_COL,NAME_COL\)"),
         ({"key": "basket"}, "TABLE.COL"),
         ({"key": "sales.item"}, "Use --key public.sales.basket"),
-        ({"time": "day"}, "go together"),
+        ({"window": "1 day"}, "needs --time"),
         ({"time": "item", "window": "1 day"}, "date or a timestamp"),
         *(
             ({"time": "day", "window": bad}, "length of time")

@@ -1,26 +1,10 @@
-"""Who waits for whom: tills, migrations and the worker."""
+"""Who waits for whom: sales, migrations and the worker."""
 
 import psycopg
 import pytest
 
 import incdb
-from incdb.capture import Capture
-from tests.shops import assert_exact, follows, in_background, sell, until, until_someone_waits
-
-
-def test_a_migration_waits_only_while_the_source_is_read(shop, mined):
-    model = mined("ab a")
-    sell(shop, "c", first=3)
-    migration = "BEGIN; LOCK sales NOWAIT; ALTER TABLE sales ADD note text; COMMIT"
-    with pytest.raises(InterruptedError), Capture(model.db).turn() as changes:
-        with pytest.raises(psycopg.errors.LockNotAvailable):
-            shop.execute(migration)
-        shop.execute("ROLLBACK")
-        list(changes.baskets())
-        shop.execute(migration)
-        sell(shop, "d", first=4)
-        raise InterruptedError
-    assert follows(model, shop, "").added == 2
+from tests.shops import assert_exact, in_background, sell, until, until_someone_waits
 
 
 def test_a_refresh_behind_a_truncate_sees_what_replaced_the_rows(url, shop, mined):

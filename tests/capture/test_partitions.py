@@ -1,13 +1,11 @@
 """Partitions that come and go."""
 
 import psycopg
-import pytest
 
-import incdb
-from incdb.capture import Capture
 from tests.shops import (
     AS_REPLICA,
     PARTITIONED,
+    at_each_read,
     baskets,
     follows,
     health_of,
@@ -87,7 +85,8 @@ def test_the_tables_owner_can_add_partitions_to_anothers_model(shop, model, role
 def test_a_partition_attached_during_a_turn_is_not_half_read(shop, model):
     shop.execute(f"{PARTITIONED}; CREATE TABLE rest AS SELECT 3 AS basket, 'e' AS item")
     model.attach("sales", basket="basket", item="item")
-    with pytest.raises(incdb.Error, match="became a partition"), Capture(model.db).turn(full=True) as changes:
-        shop.execute("ALTER TABLE sales ATTACH PARTITION rest FOR VALUES FROM (3) TO (4)")
-        list(changes.baskets())
-    assert follows(model, shop, "").added == 1
+    attach = "ALTER TABLE sales ATTACH PARTITION rest FOR VALUES FROM (3) TO (4)"
+    with at_each_read(lambda number: number == 0 and shop.execute(attach)) as reads:
+        assert model.refresh(full=True).added == 1
+    assert len(reads) == 2
+    follows(model, shop, "")

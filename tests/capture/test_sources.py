@@ -11,7 +11,7 @@ from psycopg.conninfo import make_conninfo
 
 import incdb
 from incdb.admin import schema
-from incdb.capture import locks
+from incdb.capture import holds
 from incdb.capture.definition import Columns, Definition, Name
 from incdb.capture.survey import survey
 from tests.shops import follows
@@ -35,7 +35,7 @@ def surveyed(shop, model, view, *keys):
     shop.execute(f"DROP VIEW IF EXISTS v; CREATE VIEW v (basket, item) AS {view}")
     columns = [Columns(Name("public", table), [name]) for table, name in (key.split(".") for key in keys)]
     definition = Definition(Name("public", "v"), ["basket"], "item", "UTC", keys=columns)
-    with model.db.transaction(locks.hold_source(definition)):
+    with holds.holding(model.db, definition, model.db.transaction):
         return survey(model.db, definition)
 
 

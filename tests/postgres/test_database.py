@@ -1,12 +1,17 @@
 """The connection."""
 
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+
 import psycopg
 import pytest
 
 import incdb
 from incdb.admin import schema, verify
 from incdb.load.table import Table
-from incdb.refresh import fold
+from incdb.postgres import database
+from incdb.refresh import update
+from tests.shops import sell
 
 
 @pytest.mark.parametrize("password", ["p@ssword", "pa/ssword", "pa%zzssword"])
@@ -24,8 +29,8 @@ def test_sqlalchemys_spelling_and_an_escaped_password_are_taken():
     ("owner", "step", "job"),
     [
         (Table, "copy", lambda model, file: model.load(file)),
-        (fold.Fold, "reshape", lambda model, file: model.set(min_count=2)),
-        (schema, "migrate", lambda model, file: model.upgrade()),
+        (update.Update, "reshape", lambda model, file: model.set(min_count=2)),
+        (schema, "install", lambda model, file: model.upgrade()),
         (verify, "_check_store", lambda model, file: model.verify()),
     ],
 )
@@ -44,9 +49,11 @@ def test_long_work_is_free_of_the_roles_timeouts(model, tmp_path, monkeypatch, o
         seen.update(row.setting for row in model.db.execute(f"SELECT setting {timeouts}"))
         return original(*args, **options)
 
+    if step == "install":
+        model.db.execute("UPDATE incdb.incdb_version SET scripts = 'older'")
     monkeypatch.setattr(owner, step, watched)
     job(model, file)
-    assert seen == ({"0", "40"} if step == "migrate" else {"0"})  # An upgrade sets its own short lock wait.
+    assert seen == ({"0", "40"} if step == "install" else {"0"})  # An upgrade sets its own short lock wait.
 
 
 def test_a_savepoint_is_undone_by_an_exception_or_when_it_is_not_kept(model):
@@ -60,3 +67,56 @@ def test_a_savepoint_is_undone_by_an_exception_or_when_it_is_not_kept(model):
             with db.savepoint(keep=False):
                 db.execute("INSERT INTO seen VALUES (3)")
         assert db.execute("TABLE seen").fetchall() == [(1,)]
+
+
+def test_a_parameter_that_libpq_lacks_is_dropped_or_named():
+    for query, rest in [("pgbouncer=true", ""), ("pgbouncer=true&sslmode=require", "?sslmode=require")]:
+        assert incdb.connect(f"postgresql://u:p@host/shop?{query}").db.url.endswith(f"/shop{rest}")
+    with pytest.raises(incdb.UsageError, match="'schema' in the database URL"):
+        incdb.connect("postgresql://u:p@host/shop?sslmode=require&schema=public")
+
+
+def test_nothing_ends_a_snapshot_in_silence(shop, url, mined):
+    model = mined("ab a")
+    with incdb.connect(url) as worker, pytest.raises(incdb.ConnectionLost), model.snapshot():
+        sell(shop, "ab", first=3)
+        worker.refresh()
+        assert model.status().baskets == 2
+        for job in (model.verify, model.refresh, model.detach, model.upgrade, lambda: model.set(min_count=2)):
+            with pytest.raises(incdb.UsageError, match=r"inside snapshot\(\)"):
+                job()
+            assert model.status().baskets == 2
+        shop.execute("SELECT pg_terminate_backend(%s, 60000)", [model.db.connection.info.backend_pid])
+        for _ in range(2):
+            with pytest.raises(incdb.ConnectionLost):
+                model.status()
+    assert model.status().baskets == 3
+
+
+@pytest.mark.filterwarnings("ignore:.*fork", "ignore::ResourceWarning")
+def test_threads_and_the_children_of_a_fork_get_their_own_answers(mined, monkeypatch):
+    model = mined("ab a")
+
+    def is_answered(item):
+        return all(model.names([item]) == [item] and model.status().baskets == 2 for _ in range(10))
+
+    with ThreadPoolExecutor(3) as threads:
+        assert all(threads.map(is_answered, "xyz"))
+        monkeypatch.setattr(database, "THREAD_WAIT_SECONDS", 0.01)
+        with model.snapshot(), pytest.raises(incdb.UsageError, match="Another thread"):
+            threads.submit(model.status).result()
+
+    def child(item):
+        with model:
+            assert is_answered(item)
+
+    backend = model.db.connection.info.backend_pid
+    children = [multiprocessing.get_context("fork").Process(target=child, args=item) for item in "xy"]
+    for each in children:
+        each.start()
+    assert is_answered("z")
+    for each in children:
+        each.join()
+    assert [each.exitcode for each in children] == [0, 0]
+    assert is_answered("z")
+    assert model.db.connection.info.backend_pid == backend

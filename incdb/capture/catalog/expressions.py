@@ -34,6 +34,22 @@ PRINTING = re.compile(
 )
 """Not immutable only because of settings that incdb pins. The time zone, though, is the user's to choose."""
 
+UNDERSTOOD = re.compile(
+    r"""
+    QUERY | ALIAS | FROMEXPR | JOINEXPR | TARGETENTRY | RTE | RTEPERMISSIONINFO | RANGETBL(ENTRY|FUNCTION|REF)
+    | COMMONTABLEEXPR | CTE(CYCLE|SEARCH)CLAUSE | SETOPERATIONSTMT | SUBLINK | TABLEFUNC
+    | SORTGROUPCLAUSE | GROUPING(FUNC|SET) | AGGREF | WINDOW(CLAUSE|FUNC)
+    | VAR | CONST | PARAM | FIELDSELECT | SUBSCRIPTINGREF | BOOLEANTEST | NULLTEST
+    | (BOOL|DISTINCT|FUNC|NAMEDARG|NULLIF|OP|SCALARARRAYOP|XML|CASETEST)EXPR
+    | (ARRAY|CASE|COALESCE|COLLATE|MINMAX|ROW|ROWCOMPARE)(EXPR)? | (CASE)?WHEN
+    | ARRAYCOERCEEXPR | COERCETODOMAIN | COERCEVIAIO | CONVERTROWTYPEEXPR | RELABELTYPE
+    | JSON(BEHAVIOR|CONSTRUCTOREXPR|EXPR|FORMAT|ISPREDICATE|RETURNING|VALUEEXPR)
+    | JSONTABLE(PATH|PATHSCAN|SIBLINGJOIN)
+    """,
+    re.VERBOSE,
+)
+"""The types of node, by their names in PostgreSQL 14 to 18, that hide nothing from `Uses`."""
+
 Node = dict[str, Any]
 
 
@@ -134,6 +150,15 @@ class Uses:
             case "ROWMARKCLAUSE":
                 self._refuse(
                     "locks the rows that it reads, which would hold up sales. Remove its FOR clause."
+                )
+            case "JSONRETURNING" if node["typid"] in READ_BY_SETTINGS:
+                self._refuse_settings("a date, time or money taken from JSON")
+            case "TABLEFUNC" if READ_BY_SETTINGS.intersection(node["coltypes"]):
+                self._refuse_settings("a date, time or money taken from JSON or XML")
+            case kind if not UNDERSTOOD.fullmatch(kind):
+                self._refuse(
+                    f"uses a construct that incdb does not understand, which PostgreSQL calls {kind}. Write"
+                    " it in another way."
                 )
 
     def _visit_column(self, node: Node, scopes: list[list[Node]]) -> None:

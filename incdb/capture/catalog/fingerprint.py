@@ -1,13 +1,15 @@
 """What the last survey of the catalogs found, as the model stores it."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from psycopg import sql
 
 from incdb.capture.definition import Definition, Name
 from incdb.postgres.database import Database, compose
+
+MISSED = "the triggers could not log a change"
 
 
 @dataclass
@@ -39,6 +41,16 @@ class Fingerprint:
     """A logged key may not fit the basket key's type."""
     filter_as_typed: bool
     """After a retype, `--where` only works in the user's own words."""
+    by_digest: bool = False
+    """A basket is looked up by the digest of its key as well, for an index on that."""
+    trimmings: dict[str, list[str]] = field(default_factory=dict)
+    """For the fact of each column, its `meaning` and `trimmings` in `capture/catalog.columns`."""
+    risky_indexes: list[str] = field(default_factory=list)
+    """Those of incdb's making that would refuse a sale with a very long key."""
+    missed: int = 0
+    """How many changes the triggers had failed to log. Those have been made up for."""
+    category_facts: str = ""
+    """A digest of the same facts about `--categories`. If it changes, only that table is read again."""
     stamp: str = ""
     """A digest of catalog rows. It is cheap, and changes whenever a survey could find something new."""
 
@@ -69,4 +81,13 @@ class Fingerprint:
     def change_since(self, earlier: Self) -> str | None:
         """Why the log may have missed something in between, if it may."""
         now = dict(self.facts)
-        return next((reason for reason, value in earlier.facts if now.get(reason) != value), None)
+        changed = (reason for reason, value in earlier.facts if now.get(reason) != value)
+        return next((reason for reason in changed if not self._was_trimmed(reason, earlier)), None)
+
+    def _was_trimmed(self, fact: str, earlier: Self) -> bool:
+        """Whether a new default or the like explains why a column's catalog row was written.
+
+        With nothing to show for it, a change was made and undone, and may have misled the triggers meanwhile.
+        """
+        old, new = earlier.trimmings.get(fact), self.trimmings.get(fact)
+        return bool(old and new and old[0] == new[0] and old[1] != new[1])
