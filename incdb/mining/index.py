@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from incdb.mining.compiled import Array, kernel
+from incdb.mining.compiled import Array, inlined, kernel
 from incdb.mining.contents import Contents
 from incdb.mining.ragged import Ragged, copy_spans, roomy
 
 DEAD, OLD, KEPT, NEW = range(4)
 MAX_BITMAPS = 256
+PAIR_SLOTS = 1 << 23
+MANY = np.iinfo(np.uint16).max
 
 
 class Rows(NamedTuple):
@@ -34,6 +36,9 @@ class Rows(NamedTuple):
     bitmap_of: Array
     bitmaps: Array
     """The commonest items have their list as a bitmap too, at `bitmaps[bitmap_of[i]]`. Others have -1."""
+    pairs: Array
+    """At most `pairs[pair_slot(i, j)]` rows hold both items, unless that is `MANY`. Pairs share slots, as in
+    the hash filter of Park, Chen and Yu. So most pairs below the floor need not be counted in history."""
     tid_limit: int
 
 
@@ -56,6 +61,7 @@ class Index:
         self._lists_used = 0
         self._bitmap_of = np.zeros(0, np.int64)
         self._bitmaps = np.zeros((0, 0), np.uint64)
+        self._pairs = np.zeros(PAIR_SLOTS, np.uint16)
 
     @property
     def _baskets(self) -> Ragged:
@@ -164,6 +170,7 @@ class Index:
             self._lists[: self._lists_used],
             self._bitmap_of,
             self._bitmaps,
+            self._pairs,
             len(self._row_of),
         )
 
@@ -209,6 +216,7 @@ class Index:
             first_unmapped = 1
         _list(*self._baskets, self._listed, self._size, self._list_starts, self._list_lengths, self._lists)
         _map(*self._baskets, first_unmapped, self._size, self._bitmap_of, self._bitmaps)
+        _count_pairs(*self._baskets, self._listed, self._size, self._pairs)
         self._listed = self._size
 
 
@@ -235,6 +243,20 @@ def _map(starts: Array, items: Array, first: int, end: int, bitmap_of: Array, bi
         for at in range(starts[row], starts[row + 1]):
             if bitmap_of[items[at]] >= 0:
                 bitmaps[bitmap_of[items[at]], row >> 6] |= np.uint64(1) << np.uint64(row & 63)
+
+
+@inlined
+def pair_slot(one: int, other: int) -> Any:
+    return np.uint64((min(one, other) * 5_184_443 + max(one, other)) & (PAIR_SLOTS - 1))
+
+
+@kernel
+def _count_pairs(starts: Array, items: Array, first: int, end: int, pairs: Array) -> None:
+    for row in range(first, end):
+        for at in range(starts[row], starts[row + 1]):
+            for other in items[at + 1 : starts[row + 1]]:
+                slot = pair_slot(items[at], other)
+                pairs[slot] += pairs[slot] < MANY
 
 
 @kernel

@@ -92,6 +92,10 @@ class Miner:
     def _data(self) -> Rows:
         return self.index.rows()
 
+    def items_in(self, baskets: int) -> int:
+        """About how many items are in so many baskets."""
+        return int(np.count_nonzero(self._data.list_lengths >= baskets))
+
     @contextmanager
     def stopped_on_failure(self) -> Iterator[None]:
         """If the work inside fails, end the search that another thread is running."""
@@ -123,26 +127,30 @@ class Miner:
                 if len(batch.after):
                     yield batch
 
-    def census(self, lowest: Array, budget: Budget) -> Array:
+    def census(self, lowest: Array, budget: Budget, every: int = 1) -> Array:
         """The lowest floors, from `lowest` up, on which the current baskets' itemsets fit, to within 3%.
 
         One search counts the itemsets of each band on a ladder of floors. A band climbs whenever those found
         so far do not fit, and takes the longer bands along. The commonest roots come first: they have the
-        fewest itemsets, with the highest counts.
+        fewest itemsets, with the highest counts. With `every`, the result is an estimate from that share of
+        the roots.
         """
         ladder = np.union1d(LADDER, [*lowest, budget.ample_from])
         floors, sizes = lowest, np.zeros((2, BANDS, len(ladder)))
 
         def task(roots: Array) -> Task:
             goal = Goal(floors, self._max_length, self.closed, True, True)
-            return goal, roots[self._data.list_lengths[roots] >= floors[0]], budget.total(floors), budget
+            room = budget.total(floors).times(1 / every)
+            return goal, roots[self._data.list_lengths[roots] >= floors[0]], room, budget
 
-        shares = self._deal(np.flatnonzero(self._data.list_lengths >= lowest[0]), self.index.lines)
+        lengths = self._data.list_lengths
+        counted = np.argsort(-lengths, kind="stable")[every // 2 :: every]
+        shares = self._deal(counted[lengths[counted] >= lowest[0]], self.index.lines, MAX_TASKS // every)
         for roots, (batches, finished) in zip(shares, self.run(map(task, shares)), strict=True):
             while True:
                 if self._stopped:
                     raise Overflow
-                known = sizes + sum(_by_rung(batch, ladder) for batch in batches)
+                known = sizes + every * sum(_by_rung(batch, ladder) for batch in batches)
                 if not (self.closed or finished):
                     floors = np.maximum(floors, budget.too_low(batches[-1]) + 1)
                 itemsets, cells = known[..., ::-1].cumsum(axis=2)[..., ::-1]
@@ -154,11 +162,11 @@ class Miner:
             sizes = known
         return floors
 
-    def _deal(self, roots: Array, lines: int) -> list[Array]:
+    def _deal(self, roots: Array, lines: int, most: int = MAX_TASKS) -> list[Array]:
         """Cut the roots, commonest first, into tasks of about equal length."""
         roots = roots[np.argsort(self._data.list_lengths[roots], kind="stable")[::-1]]
         weights = self._data.list_lengths[roots]
-        tasks = min(lines // LINES_PER_TASK + 1, MAX_TASKS)
+        tasks = min(lines // LINES_PER_TASK + 1, most)
         return [roots[part] for part in portions(weights, int(weights.sum()) // tasks + 1)]
 
 

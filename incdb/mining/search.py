@@ -21,7 +21,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from incdb.mining.compiled import Array, helper, inlined, kernel, ones, prefetch
-from incdb.mining.index import KEPT, NEW, OLD, Rows
+from incdb.mining.index import KEPT, MANY, NEW, OLD, Rows, pair_slot
 
 # Numba compiles a helper anew for each literal that it is passed, but not for each NumPy integer.
 KEPT_PART, OLD_PART, NEW_PART, SEEN = cast(list[int], np.arange(4))
@@ -314,7 +314,11 @@ def _candidates(data: Rows, goal: Goal, root: int, top: Path, scratch: Scratch) 
         old, kept, new = _parts(scratch.tally, item)
         lines += old + new
         commoner = (data.list_lengths[item], np.int64(item)) > (data.list_lengths[root], root)
-        if commoner and _viable((old, kept if with_history else history, new), goal.floors[0]):
+        if (
+            commoner
+            and _viable((old, kept if with_history else history, new), goal.floors[0])
+            and data.pairs[pair_slot(root, item)] >= min(goal.floors[0], MANY)
+        ):
             ranked[taken] = data.list_lengths[item] << 32 | item
             taken += 1
     _clear(scratch, seen)

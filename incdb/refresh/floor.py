@@ -24,6 +24,8 @@ SLACK = 0.1
 """Under --min-support the store goes this much deeper, so that a few deletes do not force a rebuild."""
 HOPE = Size(2_000_000, 100_000_000)
 """A search that finds more than this is stopped, and a census decides. Up to here, it may wait in memory."""
+SAMPLE, SAMPLED_ITEMS = 8, 4000
+"""With this many items in 100 baskets, a census takes long, and one item in eight foretells it well."""
 
 
 class Work(Enum):
@@ -73,14 +75,17 @@ def plan(miner: Miner, state: State, level: Level, work: Work) -> Plan:
             raise LimitError(_refusal(asked, floors[0], room.room))
         level.automatic, work = True, Work.CHOOSE  # Categories never hold up the products.
 
-    if work is Work.FOLLOW:
-        room = _automatic_budget(state, level, lines)._replace(standing=tuple(standing), headroom=HEADROOM)
-        hoped = _try(miner, level, standing, room, work)
-        return hoped or _on(miner, level, miner.census(standing, room), work)
-    floors = miner.census(by_band([1]), _automatic_budget(state, level, lines))
-    if work is Work.RECONSIDER and (floors > 0.8 * standing).all():
-        return Plan(standing, False, ())
-    return _on(miner, level, floors, work)
+    room = _automatic_budget(state, level, lines)
+    if work is not Work.FOLLOW:
+        sampled = miner.items_in(100) >= SAMPLED_ITEMS
+        floors = miner.census(by_band([1]), room, SAMPLE if sampled else 1)
+        if work is Work.RECONSIDER and (floors > 0.8 * standing).all():
+            return Plan(standing, False, ())
+        if not sampled:
+            return _on(miner, level, floors, work)
+        standing = floors
+    room = room._replace(standing=tuple(standing), headroom=HEADROOM)
+    return _try(miner, level, standing, room, work) or _on(miner, level, miner.census(standing, room), work)
 
 
 def stand_on(state: State, level: Level, floors: Array, work: Work) -> None:

@@ -73,21 +73,27 @@ class Update:
                 rewrite=rebuild,
             )
             _check(difference, products)
-            of_categories = categories.follow(db, memory, products.tids() if rebuild else difference.tids)
+            tids = products.tids() if rebuild else difference.tids
+            differences = [difference, *categories.follow(db, memory, tids)]
 
         deferred = bulk.DeferredIndexes(db)
         if state.knowledge_date is None and products.lines >= BULK_LINES:
             deferred.drop()
-        writes = [partial(baskets.write, db, rows, products, self.job.details)] + [
-            partial(categories.write, db, level, memory.indexes[level], changed.tids)
-            for level, changed in enumerate(of_categories, 1)
-        ]
-        differences = [difference, *of_categories]
+
+        def write_baskets(level: int) -> None:
+            if level == 0:
+                baskets.write(db, rows, products, self.job.details)
+                deferred.build("basket")
+            else:
+                categories.write(db, level, memory.indexes[level], differences[level].tids)
+
         with _keys_must_differ():
-            for level, changed, write_baskets in zip(state.levels, differences, writes, strict=True):
+            for level, changed in zip(state.levels, differences, strict=True):
                 level.baskets = memory.indexes[level.level].count
                 level.churn += changed.updated + changed.deleted
-                self._mine(level, Work.REWRITE if rebuild else Work.FOLLOW, write_baskets)
+                self._mine(
+                    level, Work.REWRITE if rebuild else Work.FOLLOW, partial(write_baskets, level.level)
+                )
             deferred.build()
             renumbered = self._tidy_up()
         if rebuild:

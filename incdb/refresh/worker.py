@@ -17,6 +17,7 @@ from incdb.capture import Capture, Changes
 from incdb.errors import Inconsistent
 from incdb.postgres.database import Database
 from incdb.progress import progress
+from incdb.refresh import failure
 from incdb.refresh.job import Job, Kind, Refresh
 from incdb.store.state import State
 from incdb.store.storage import Storage
@@ -43,7 +44,8 @@ class Worker:
 
     def refresh(self, full: bool = False, dask: str | None = None, quiet: bool = False) -> Refresh:
         """Fold in what has changed. A `quiet` refresh that finds nothing stays out of the history."""
-        return self._with_sound_keys(lambda reseed: self._refresh(full or reseed, dask, quiet, reseed))
+        with failure.recorded(self.db):
+            return self._with_sound_keys(lambda reseed: self._refresh(full or reseed, dask, quiet, reseed))
 
     def set(self, storage: Storage, dask: str | None = None) -> None:
         self._with_sound_keys(lambda reseed: self._set(storage, dask, reseed))

@@ -21,7 +21,7 @@ class DeferredIndexes:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._definitions: list[str] = []
+        self._definitions: dict[str, list[str]] = {}
 
     def drop(self) -> None:
         """This locks readers out until the commit. It does nothing if one is in, or for a mere worker."""
@@ -33,9 +33,12 @@ class DeferredIndexes:
         except LockNotAvailable:
             return
         self._db.execute(";".join(index.dropping for index in indexes))
-        self._definitions = [index.creating for index in indexes]
+        for index in indexes:
+            self._definitions.setdefault(index.relname, []).append(index.creating)
 
-    def build(self) -> None:
-        if self._definitions:
-            self._db.execute(";".join(self._definitions))
-        self._definitions = []
+    def build(self, *tables: str) -> None:
+        """Those of these tables, or all that are left."""
+        if due := [
+            each for table in tables or [*self._definitions] for each in self._definitions.pop(table, ())
+        ]:
+            self._db.execute(";".join(due))

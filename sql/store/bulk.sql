@@ -10,7 +10,7 @@ COPY {} ({}) FROM STDIN (FORMAT binary);
 
 -- name: indexes
 -- How to drop and create the indexes of the large tables, if this role owns them. Partial ones would each cost a scan.
-SELECT format('DROP INDEX %s', indexrelid::regclass) AS dropping, pg_get_indexdef(indexrelid) AS creating
+SELECT relname, format('DROP INDEX %s', indexrelid::regclass) AS dropping, pg_get_indexdef(indexrelid) AS creating
 FROM pg_index JOIN pg_class ON pg_class.oid = indrelid
 WHERE indrelid = ANY ('{basket,category_basket,itemset,tally,tid_array}'::regclass[]) AND indpred IS NULL
     AND pg_has_role(relowner, 'USAGE');
