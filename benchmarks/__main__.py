@@ -8,7 +8,19 @@ from pathlib import Path
 from benchmarks import chart, datasets, refresh, wide
 from benchmarks.shop import warm_up
 
-PARTS = ["refresh", "ten-million", "shapes", "peers", "queries", "checkout", "sources", "load"]
+PARTS = [
+    "refresh",
+    "ten-million",
+    "shapes",
+    "peers",
+    "queries",
+    "suggestions",
+    "analysis",
+    "checkout",
+    "sources",
+    "load",
+    "upgrade",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="ten-million extends refresh")

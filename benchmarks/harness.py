@@ -2,15 +2,16 @@
 
 import gc
 import os
+import re
 import secrets
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 
 import psycopg
 from psycopg import sql
@@ -18,13 +19,6 @@ from psycopg.conninfo import make_conninfo
 
 from incdb.postgres import server
 from incdb.postgres.cluster import Cluster
-
-MEASURE = """
-import resource, subprocess, sys, time
-started = time.perf_counter()
-subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 @contextmanager
@@ -35,6 +29,7 @@ def database() -> Iterator[str]:
     with (
         nullcontext(given) if given else _own_server() as url,
         psycopg.connect(url, autocommit=True) as admin,
+        tempfile.TemporaryDirectory(prefix="incdb-bench-") as os.environ["INCDB_CACHE"],
     ):
         admin.execute(sql.SQL("CREATE DATABASE {} TEMPLATE template0").format(sql.Identifier(name)))
         try:
@@ -94,14 +89,21 @@ def row(*cells: object) -> None:
     )
 
 
-def run(*command: str, url: str = "") -> tuple[float, int]:
-    """Run this Python with these arguments, and return its seconds and its peak memory in bytes."""
-    # A fork would count this process's memory as the child's, so a small process starts it and reports.
-    result = subprocess.run(
-        [sys.executable, "-S", "-c", MEASURE, *command],
-        env=os.environ | {"INCDB_URL": url, "INCDB_MODEL": "incdb"},
-        stdout=subprocess.PIPE,
-        check=True,
-    )
-    took, peak = result.stdout.split()
-    return float(took), int(peak) * (1 if sys.platform == "darwin" else 1024)
+def run(*command: str, url: str = "", folder: Path | None = None) -> tuple[float, int]:
+    """Run this Python with these arguments. Returns its seconds, and the peak of its own memory in bytes.
+
+    That leaves out mapped files, which the system can drop at will. It is sampled, and only on Linux.
+    """
+    environment = os.environ | {"INCDB_URL": url, "INCDB_MODEL": "incdb"}
+    started, peak = perf_counter(), 0
+    with subprocess.Popen(
+        [sys.executable, *command], env=environment, stdout=subprocess.DEVNULL, cwd=folder
+    ) as process:
+        while process.poll() is None:
+            with suppress(OSError):
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peak = max(peak, *(1024 * int(size) for size in re.findall(r"RssAnon:\s*(\d+)", status)), 0)
+            sleep(0.005)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return perf_counter() - started, peak

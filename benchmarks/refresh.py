@@ -1,4 +1,4 @@
-"""Refresh beside the recompute: the table of targets, and the curves behind it."""
+"""Builds and refreshes beside the recompute, under default options."""
 
 from dataclasses import dataclass, field
 from statistics import mean, median
@@ -10,6 +10,11 @@ from benchmarks.shop import Shop, shop
 MILLION = 1_000_000
 ROUNDS = 40
 ATTACH = "attach", "sales", "--basket", "basket", "--item", "item"
+SIZES = """
+SELECT sum(pg_total_relation_size(oid))::float8, pg_total_relation_size('sales')
+FROM pg_class WHERE relnamespace = 'incdb'::regnamespace AND relkind = 'r'
+"""
+WAL = "SELECT (pg_current_wal_insert_lsn() - '0/0')::float8"
 
 
 @dataclass
@@ -22,138 +27,112 @@ class Curves:
 
 def main(large: bool) -> Curves:
     curves = Curves()
-    heading("Refresh beside the recompute", "Work", "incdb", "Beside", "Ratio", "Target")
-    retail()
-    tenth_of_a_million(curves)
-    million(curves)
-    change_sizes(curves)
+    heading("Refresh beside the recompute", "Work", "incdb", "Beside", "Ratio")
+    curves.by_history[datasets.fimi("retail").size] = small_shop("retail")
+    small_shop("mushroom")
+    command = million(curves)
     if large:
-        ten_million(curves)
+        ten_million(curves, command)
     return curves
 
 
-def faster(work: str, ours: float, theirs: float, target: float) -> None:
-    row(
-        work,
-        seconds(ours),
-        seconds(theirs),
-        f"{times(theirs / ours)} {'faster' if theirs > ours else 'the speed'}",
-        _verdict(f"{target:,}x", theirs / ours >= target),
-    )
+def faster(work: str, ours: float, theirs: float) -> None:
+    row(work, seconds(ours), seconds(theirs), f"{times(theirs / ours)} the speed")
 
 
-def at_most(work: str, ours: float, other: float, target: float) -> None:
-    row(
-        work,
-        seconds(ours),
-        seconds(other),
-        f"{times(ours / other)} the time",
-        _verdict(f"{target}x", ours / other <= target),
-    )
+def longer(work: str, ours: float, other: float) -> None:
+    row(work, seconds(ours), seconds(other), f"{times(ours / other)} the time")
 
 
-def _verdict(target: str, met: bool) -> str:
-    return f"{target}, {'met' if met else 'missed'}"
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:,.{int(size < 1e8)}f} MB"
 
 
-def small_refresh(sales: Shop, size: int) -> float:
+def small_refresh(sales: Shop, size: int, base: str = "retail") -> float:
     sales.rest()
-    return median(sales.refreshes(datasets.fimi("retail"), size, ROUNDS))
+    return median(sales.refreshes(datasets.fimi(base), size, ROUNDS))
 
 
-def first_builds(sales: Shop, floor: int, rounds: int) -> tuple[float, float]:
-    """The medians of builds and recomputes, taken in turn. The last model stays."""
-    builds, recomputes = [], []
-    for number in range(rounds):
-        if number:
-            sales.model.detach()
-        sales.rest()
-        builds.append(sales.build(min_count=floor))
-        sales.rest()
-        recomputes.append(sales.recompute(floor))
-    return median(builds), median(recomputes)
+def scheduled(sales: Shop) -> tuple[float, int, float]:
+    """The median seconds, peak memory and median WAL of `incdb refresh`, each time after a checkpoint."""
+    runs = []
+    for _ in range(7):
+        sales.change(datasets.fimi("retail"), 100)
+        sales.connection.execute("CHECKPOINT")
+        [[before]] = sales.connection.execute(WAL)
+        took, peak = sales.command("refresh")
+        [[after]] = sales.connection.execute(WAL)
+        runs.append((took, peak, after - before))
+    all_took, peaks, wal = zip(*runs, strict=True)
+    return median(all_took), max(peaks), median(wal)
 
 
-def retail() -> None:
-    with shop(datasets.fimi("retail")) as sales:
-        at_most("First build, retail, floor 10", *first_builds(sales, 10, rounds=7), 1.5)
-        faster("100 changed baskets, retail", small_refresh(sales, 100), sales.recompute(10, rounds=3), 20)
+def small_shop(name: str) -> tuple[float, float]:
+    with shop(datasets.fimi(name)) as sales:
+        sales.build()
+        took = small_refresh(sales, 100, name), sales.recompute(rounds=3)
+        faster(f"100 changes, {name}, floors {sales.floors()}", *took)
+    return took
 
 
-def tenth_of_a_million(curves: Curves) -> None:
-    with shop(datasets.resampled(datasets.fimi("retail"), MILLION // 10)) as sales:
-        sales.build(min_count=5)
-        curves.by_history[MILLION // 10] = small_refresh(sales, 100), sales.recompute(5, rounds=3)
-
-
-def million(curves: Curves) -> None:
+def million(curves: Curves) -> float:
+    """Returns the seconds of a scheduled refresh."""
     base = datasets.fimi("retail")
     with shop(datasets.resampled(base, MILLION)) as sales:
-        faster("First build, a million baskets, floor 50", *first_builds(sales, 50, rounds=3), 1.5)
+        builds, recomputes = [], []
+        for number in range(3):
+            if number:
+                sales.model.detach()
+            sales.rest()
+            builds.append(sales.command(*ATTACH)[0])
+            sales.rest()
+            recomputes.append(sales.recompute())
+        recompute = median(recomputes)
+        faster(f"`incdb attach`, start to exit, floors {sales.floors()}", median(builds), recompute)
+        [(model, source)] = sales.connection.execute(SIZES)
+        row("The model on disk, beside the sales", megabytes(model), megabytes(source), times(model / source))
+
+        command, peak, wal = scheduled(sales)
+        faster("`incdb refresh`, 100 changes, start to exit", command, recompute)
+        row("Its own memory, and its WAL", megabytes(peak), megabytes(wal), "")
+        pairs = [(sales.command("refresh")[0], run("-c", "import psycopg")[0]) for _ in range(11)]
+        longer("`incdb refresh`, idle, beside `import psycopg`", *map(median, zip(*pairs, strict=True)))
+
         hundred, one = small_refresh(sales, 100), small_refresh(sales, 1)
-        recompute = sales.recompute(50, rounds=3)
-        faster("100 changed baskets, a million", hundred, recompute, 100)
-        faster("One new basket, a million", one, recompute, 1000)
-        curves.by_history[MILLION] = hundred, recompute
-        at_most(
-            "100 changed baskets, a million beside 100,000", hundred, curves.by_history[MILLION // 10][0], 2
+        recompute = sales.recompute()
+        faster("100 changes, running worker", hundred, recompute)
+        faster("One new basket, running worker", one, recompute)
+        curves.by_history[MILLION] = curves.by_change[100] = hundred, recompute
+        faster(
+            "100 changes, mean of 1,000 in a row", mean(sales.refreshes(base, 100, 1000)), sales.recompute()
         )
 
-        scheduled = []
-        for _ in range(7):
-            sales.change(base, 100)
-            scheduled.append(sales.command("refresh")[0])
-        faster("`incdb refresh`, 100 changes, start to exit", median(scheduled), sales.recompute(50), 8)
-        idle, bare = zip(
-            *((sales.command("refresh")[0], run("-c", "import psycopg")[0]) for _ in range(21)), strict=True
-        )
-        at_most("`incdb refresh`, idle, beside `import psycopg`", median(idle), median(bare), 1.5)
+        middle, tail = live.latencies(sales, base, floor=sales.floors()[0])
+        row("Commit to `rules`, 200 baskets a second: median, 99th", seconds(middle), seconds(tail), "")
 
-        middle, tail = live.latencies(sales, base, floor=50)
-        sales.check(50)
-        for name, took, target in ("median", middle, 0.25), ("99th percentile", tail, 1):
-            row(
-                f"Commit to `rules`, 200 baskets a second, {name}",
-                seconds(took),
-                "",
-                "",
-                _verdict(seconds(target), took < target),
-            )
-
-        sales.rest()
-        took_each = sales.refreshes(base, 100, 1000)
-        sales.check(50)
-        at_most(
-            "Refreshes 951 to 1,000 beside 10 to 59, mean", mean(took_each[-50:]), mean(took_each[9:59]), 1.2
-        )
-
-
-def change_sizes(curves: Curves) -> None:
-    base = datasets.fimi("retail")
     with shop(datasets.resampled(base, MILLION)) as sales:
-        sales.build(min_count=50)
-        for size, rounds in (100, 9), (1000, 9), (10_000, 3), (100_000, 1), (MILLION, 1):
+        sales.build()
+        for size, rounds in (1000, 5), (10_000, 1), (100_000, 1), (MILLION, 1):
             sales.rest()
             took = median(sales.refreshes(base, size, rounds))
             sales.rest()
-            curves.by_change[size] = took, sales.recompute(50)
-            faster(f"{size / MILLION:.2%} of a million baskets changed", *curves.by_change[size], 1)
+            curves.by_change[size] = took, sales.recompute()
+            faster(f"{size / MILLION:.1%} of the baskets changed", *curves.by_change[size])
+    return command
 
 
-def ten_million(curves: Curves) -> None:
-    base = datasets.fimi("retail")
-    with shop(datasets.resampled(base, MILLION)) as sales:
-        smaller, _ = sales.command(*ATTACH)
-        sales.check(sales.model.status().min_count)
-    with shop(datasets.resampled(base, 10 * MILLION)) as sales:
+def ten_million(curves: Curves, command_at_a_million: float) -> None:
+    with shop(datasets.resampled(datasets.fimi("retail"), 10 * MILLION)) as sales:
         build, peak = sales.command(*ATTACH)
-        floor = sales.model.status().min_count
-        at_most(f"`incdb attach`, ten million (floor {floor}) beside a million", build, smaller, 12)
-        row("Its peak memory", f"{peak / 1e9:.1f} GB", "", "", _verdict("4 GB", peak <= 4e9))
-        sales.model.set(min_count=floor)
+        sales.rest()
+        command, command_peak, _ = scheduled(sales)
         hundred = small_refresh(sales, 100)
-        curves.by_history[10 * MILLION] = hundred, sales.recompute(floor)
-        faster("100 changed baskets, ten million", *curves.by_history[10 * MILLION], 100)
-        at_most(
-            "100 changed baskets, ten million beside a million", hundred, curves.by_history[MILLION][0], 2
+        recompute = sales.recompute()
+        curves.by_history[10 * MILLION] = hundred, recompute
+        faster(
+            f"Ten million: `incdb attach`, floors {sales.floors()}, in {megabytes(peak)}", build, recompute
         )
+        faster("Ten million: 100 changes, running worker", hundred, recompute)
+        longer("The same, beside a million", hundred, curves.by_history[MILLION][0])
+        work = f"Ten million: `incdb refresh`, in {megabytes(command_peak)}, beside a million"
+        longer(work, command, command_at_a_million)

@@ -87,16 +87,18 @@ class Shop:
         self.insert(baskets.take(np.arange(self.last, rows)))
         self.last = rows
 
-    def check(self, floor: int, closed: bool = False) -> None:
+    def check(self, floor: int | None = None, closed: bool = False) -> None:
         recompute.check(
-            self.connection, recompute.mine(recompute.read(self.connection), floor, closed), closed
+            self.connection,
+            recompute.mine(recompute.read(self.connection), floor or self.floors(), closed),
+            closed,
         )
 
     def build(self, **storage: Any) -> float:
         return timed(lambda: self.model.attach("sales", basket="basket", item="item", **storage))
 
     def command(self, *arguments: str) -> tuple[float, int]:
-        """The seconds and peak bytes of the command line, from start to exit."""
+        """The seconds and peak bytes of its own of the command line, from start to exit."""
         return run("-m", "incdb", *arguments, url=self.url)
 
     def refreshes(self, base: Ragged, size: int, rounds: int) -> list[float]:
@@ -106,15 +108,24 @@ class Shop:
             took.append(timed(self.model.refresh))
         return took
 
-    def recompute(self, floor: int, closed: bool = False, rounds: int = 1) -> float:
-        """Time the recompute, and check the model against its result."""
+    def floors(self) -> list[int]:
+        return list(self.connection.execute("SELECT floors FROM incdb.settings").fetchall()[0][0])
+
+    def recompute(self, floor: int | None = None, closed: bool = False, rounds: int = 1) -> float:
+        """Time the cheaper way to recompute, by default at the model's floors, and check the model by it."""
+        floors = [floor] if floor else self.floors()
         results: list[recompute.Itemsets] = []
-        took = [
-            timed(lambda: results.append(recompute.recompute(self.connection, floor, closed)))
-            for _ in range(rounds)
-        ]
+
+        def once(at_once: bool) -> float:
+            return timed(
+                lambda: results.append(recompute.recompute(self.connection, floors, closed, at_once))
+            )
+
+        # Far below the highest floor, one run would drown in long itemsets.
+        ways = (False, True) if floors[0] < floors[-1] <= 1.5 * floors[0] else (False,)
+        took = min(median(once(at_once) for _ in range(rounds)) for at_once in ways)
         recompute.check(self.connection, results[-1], closed)
-        return median(took)
+        return took
 
 
 def warm_up() -> None:

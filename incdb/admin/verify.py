@@ -5,6 +5,7 @@ It takes no turn and writes nothing, so workers and tills go on beside it.
 
 import logging
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 
 from psycopg import DataError
@@ -22,18 +23,14 @@ ROW_CHECKS = ("basket_rows", "category_rows", "itemset_rows", "paired_rows", "si
 
 def verify(db: Database) -> list[str]:
     """A sentence for each difference, up to `MAX_DIFFERENCES`."""
-    with progress("Verifying"), health.snapshot(db) as source:
-        db.execute(db.patience)
-        in_baskets = _compare_baskets(db, source)
-        source.release()
-        db.execute(db.patience)
+    with progress("Verifying"), health.compared(db, partial(_compare_baskets, db)) as (found, in_baskets):
         # With a change waiting that no logged key points to, a basket that differs need not be a fault.
-        undecided = in_baskets and (source.health.reason or source.health.unsurveyed)
+        undecided = in_baskets and (found.reason or found.unsurveyed)
         differences = _first_few(chain([] if undecided else in_baskets, _check_store(db)))
         if undecided and not differences:
             raise Error(
                 "The source cannot be compared with the model until the next refresh:"
-                f" {source.health.reason or 'its partitions have changed'}. Run `{invocation(db)} refresh`,"
+                f" {found.reason or 'its partitions have changed'}. Run `{invocation(db)} refresh`,"
                 " and verify again."
             )
         if db.run("admin/verify.pending").rowcount:
@@ -48,7 +45,8 @@ def _compare_baskets(db: Database, source: health.Snapshot) -> list[str]:
         "admin/verify.source", fresh=source.baskets, pending=source.pending, limit=MAX_DIFFERENCES + 1
     )
     try:
-        return [difference for (difference,) in db.execute(query)]
+        with db.savepoint():
+            return [difference for (difference,) in db.execute(query)]
     except DataError:
         if source.health.reason:
             return ["A logged key does not fit the retyped basket key."]

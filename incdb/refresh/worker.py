@@ -9,9 +9,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 from importlib import import_module
 from time import perf_counter
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from incdb.capture import Capture, Changes
 from incdb.errors import Inconsistent
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 __all__ = ["Refresh", "Worker"]
 
 T = TypeVar("T")
+Decoded = tuple[Future[Any], deque[Future["Arrivals"]]]
+"""The import of `update`, and then each chunk of the changed baskets."""
 
 HISTORY = 1000
 
@@ -52,28 +55,31 @@ class Worker:
 
     def _refresh(self, full: bool, dask: str | None, quiet: bool, reseed: bool) -> Refresh:
         started = perf_counter()
-        with self._capture.turn(full) as changes:
+        with ThreadPoolExecutor(1) as thread, self._capture.turn(full, partial(_decode, thread)) as changes:
             state = State.read(self.db)
             state.seed += reseed
             net = (0, 0, 0) if changes.idle else self._take_in(changes, state, full, dask)
             state.knowledge_date = changes.knowledge_date
             state.write(self.db)
             duration = timedelta(seconds=perf_counter() - started)
-            entry = *net, changes.knowledge_date, duration, changes.reason
+            reason = "the itemsets had to be written afresh" if reseed else changes.reason
+            entry = *net, changes.knowledge_date, duration, reason
             if not (quiet and changes.idle):
                 self.db.run("store/state.record", *entry, HISTORY)
             return Refresh(*entry, *self._sizes(state))
 
-    def _take_in(self, changes: Changes, state: State, full: bool, dask: str | None) -> tuple[int, int, int]:
+    def _take_in(
+        self, changes: Changes[Decoded], state: State, full: bool, dask: str | None
+    ) -> tuple[int, int, int]:
         """Returns the numbers of baskets added, updated and deleted."""
         if full or state.knowledge_date is None:
             kind = Kind.REBUILD
         else:
             kind = Kind.COMPARISON if changes.reason else Kind.CHANGES
         job = Job(kind, dask, changes.details, changes.valued, changes.levels)
-        with ThreadPoolExecutor(1) as thread:
-            arrivals = _read_sales(changes, thread)
-            done = self._update(state, job).refresh(arrivals)
+        imported, decoded = changes.baskets
+        imported.result()  # Two threads that enter Numba by different modules can deadlock.
+        done = self._update(state, job).refresh(decoded.popleft().result() for _ in range(len(decoded)))
         return done.added, done.updated, done.deleted
 
     def _set(self, storage: Storage, dask: str | None, reseed: bool) -> None:
@@ -104,32 +110,32 @@ class Worker:
 
     def _with_sound_keys(self, attempt: Callable[[bool], T]) -> T:
         """Run a transaction. If it meets two itemsets with one key, run it again with another seed."""
-        try:
-            done = attempt(False)
-        except Inconsistent as error:
-            logging.getLogger("incdb").warning("Writing the itemsets afresh, with new keys: %s.", error)
-            self._memory = None
-            done = attempt(True)
-        if self._memory:
-            self._memory.save(self.db)
-            if not self._memory.worth_keeping:
+        with self.db.exclusively():
+            try:
+                done = attempt(False)
+            except Inconsistent as error:
+                logging.getLogger("incdb").warning("Writing the itemsets afresh, with new keys: %s.", error)
                 self._memory = None
+                done = attempt(True)
+            if self._memory:
+                self._memory.save(self.db)
+                if not self._memory.worth_keeping:
+                    self._memory = None
         return done
 
 
-def _read_sales(changes: Changes, thread: ThreadPoolExecutor) -> Iterator["Arrivals"]:
-    """Read every chunk now, and have the thread decode them. The source never waits for that thread."""
+def _decode(thread: ThreadPoolExecutor, chunks: Iterator[bytearray], details: list[str]) -> Decoded:
+    """Read every chunk now, and leave the decoding to the thread. The source never waits for that."""
 
     def decode(chunk: bytearray) -> "Arrivals":
         from incdb.store.baskets import Arrivals
 
-        return Arrivals.of(chunk, len(changes.details))
+        return Arrivals.of(chunk, len(details))
 
     imported = thread.submit(import_module, "incdb.refresh.update")
     decoded: deque[Future[Arrivals]] = deque()
     with progress("Reading sales", unit="bytes") as advance:
-        for chunk in changes.baskets():
+        for chunk in chunks:
             advance(len(chunk))
             decoded.append(thread.submit(decode, chunk))
-    imported.result()  # Two threads that enter Numba by different modules can deadlock.
-    return (decoded.popleft().result() for _ in range(len(decoded)))
+    return imported, decoded

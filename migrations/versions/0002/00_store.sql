@@ -158,7 +158,7 @@ CREATE INDEX basket_by_digest ON basket (digest);
 CREATE INDEX basket_left_out ON basket (tid) WHERE cardinality(items) = 0;
 CREATE INDEX basket_by_age ON basket (oldest) WHERE oldest IS NOT NULL;
 CREATE INDEX basket_by_time ON basket (sold_at, group_name) WHERE sold_at IS NOT NULL AND cardinality(items) > 0;
-CREATE INDEX basket_by_customer ON basket (customer, sold_at) WHERE customer IS NOT NULL;
+CREATE INDEX basket_by_customer ON basket (customer, sold_at, tid) WHERE customer IS NOT NULL;
 CREATE INDEX category_basket_by_tid ON category_basket (level, tid);
 CREATE INDEX category_by_code ON category USING hash (code);
 CREATE INDEX category_moved ON category (moved) WHERE moved;

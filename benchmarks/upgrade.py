@@ -1,0 +1,44 @@
+"""`incdb upgrade` from the released storage format, and `incdb verify`, at a million baskets."""
+
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import datasets
+from benchmarks.harness import heading, row, run, seconds
+from benchmarks.refresh import ATTACH, MILLION, megabytes
+from benchmarks.shop import shop
+
+RELEASED = "b42022c"
+
+
+def unpack_release(folder: Path) -> None:
+    """From this repository's history, laid out as it would be installed."""
+    archive = subprocess.run(["git", "archive", RELEASED], capture_output=True, check=True).stdout
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    for name in ("sql", "migrations"):
+        (folder / name).rename(folder / "incdb" / name)
+
+
+def main() -> None:
+    heading("Upgrading and verifying a million baskets", "Command", "Time", "Its own memory")
+    base = datasets.fimi("retail")
+    with shop(datasets.resampled(base, MILLION)) as sales, TemporaryDirectory() as folder:
+        unpack_release(Path(folder))
+        run("-m", "incdb", *ATTACH, url=sales.url, folder=Path(folder))
+        sales.rest()
+
+        def measure(title: str, command: str) -> None:
+            took, peak = sales.command(command)
+            row(title, seconds(took), megabytes(peak))
+
+        measure("`incdb upgrade`, from format 0001", "upgrade")
+        sales.check()
+        sales.change(base, 100)
+        measure("The first `incdb refresh` after it", "refresh")
+        sales.check()
+        measure("`incdb verify`", "verify")
+
+
+if __name__ == "__main__":
+    main()
