@@ -14,7 +14,7 @@ BANDS = 6
 
 def band(lengths: Array) -> Array:
     """A single item goes with the pairs."""
-    return np.subtract(lengths.clip(2, BANDS + 1), 2)
+    return np.asarray(lengths.clip(2, BANDS + 1) - 2)
 
 
 class Size(NamedTuple):

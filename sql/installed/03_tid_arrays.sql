@@ -2,10 +2,13 @@
 
 -- A sorted TID array, from the array last written and the TIDs that came or went since.
 CREATE FUNCTION flipped(tids int[], flips int[]) RETURNS int[]
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE WHEN cardinality(flips) = 0 THEN tids ELSE ARRAY(
-    SELECT tid FROM unnest(tids || flips) AS tid GROUP BY tid HAVING count(*) % 2 = 1 ORDER BY tid
-) END;
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    IF cardinality(flips) = 0 THEN
+        RETURN tids;
+    END IF;
+    RETURN ARRAY(SELECT tid FROM unnest(tids || flips) AS tid GROUP BY tid HAVING count(*) % 2 = 1 ORDER BY tid);
+END $$;
 
 -- The TIDs of one run. `incdb/store/packing.py` describes the format.
 CREATE FUNCTION unpacked(packed bytea) RETURNS int[]
