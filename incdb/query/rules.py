@@ -10,8 +10,9 @@ from incdb.postgres.database import statement
 from incdb.query.asking import Asking
 from incdb.query.rows import Items, Rows, call, number, texts, whole
 
-KINDS = ("frequent", "closed", "maximal")
-ORDERS = ("confidence", "lift", "support", "leverage", "conviction")
+KINDS = ("frequent", "closed", "maximal", "generators")
+ITEMSET_ORDERS = ("count", "value")
+ORDERS = ("confidence", "lift", "support", "leverage", "conviction", "value", "extra_value")
 CORRECTIONS = ("holm", "bonferroni", "fdr")
 
 
@@ -22,28 +23,45 @@ class Rules(Asking):
         min_count: int | None = None,
         max_length: int | None = None,
         *,
-        kind: Literal["frequent", "closed", "maximal"] = "frequent",
+        kind: Literal["frequent", "closed", "maximal", "generators"] = "frequent",
         min_length: int | None = None,
         containing: Items | None = None,
+        level: str | None = None,
+        baskets: Items | None = None,
+        order_by: str = "count",
         top: int | None = None,
         names: bool = False,
     ) -> Rows:
-        """The itemsets that reach the thresholds, the most frequent first."""
+        """The itemsets that reach the thresholds, within `baskets` if given, the highest `order_by` first."""
         check_choice("kind", kind, KINDS)
-        function = call(
-            f"{kind}_itemsets",
-            min_support=min_support,
-            min_count=min_count,
-            max_length=max_length if kind == "frequent" else None,
-        )
-        lengths = whole("min_length", min_length), whole("max_length", max_length)
+        self._check_order(order_by, ITEMSET_ORDERS)
+        if baskets is not None and kind != "frequent":
+            raise UsageError(f"A segment has frequent itemsets and rules, but not the kind {kind!r}.")
+        name, narrowed = f"{kind}_itemsets", dict[str, Any]()
+        if kind == "generators":
+            name, narrowed = kind, {"max_length": max_length}
+        elif kind == "frequent":
+            name = name if baskets is None else "itemsets_in"
+            narrowed = {"max_length": max_length, "containing": containing, "baskets": baskets}
         return self._ask(
-            "query/rules.itemsets", function, *lengths, texts(containing), whole("top", top), names=names
+            "query/rules.itemsets",
+            call(name, min_support=min_support, min_count=min_count, level=level, **narrowed),
+            whole("min_length", min_length),
+            whole("max_length", max_length),
+            texts(containing),
+            whole("top", top),
+            names=names and level is None,
+            order=sql.Identifier(order_by),
         )
 
     frequent_itemsets = partialmethod(itemsets, kind="frequent")
     closed_itemsets = partialmethod(itemsets, kind="closed")
     maximal_itemsets = partialmethod(itemsets, kind="maximal")
+    generators = partialmethod(itemsets, kind="generators")
+
+    def itemsets_in(self, baskets: Items, *thresholds: Any, **options: Any) -> Rows:
+        """`itemsets`, counted within the baskets that have these keys."""
+        return self.itemsets(*thresholds, baskets=texts(baskets), **options)
 
     def rules(
         self,
@@ -53,6 +71,9 @@ class Rules(Asking):
         containing: Items | None = None,
         max_consequent: int = 1,
         redundant: bool = True,
+        consequent: Items | None = None,
+        max_length: int | None = None,
+        level: str | None = None,
         *,
         baskets: Items | None = None,
         min_lift: float | None = None,
@@ -67,12 +88,10 @@ class Rules(Asking):
 
         With `alpha`, only those that stay significant at that level after the `correction`.
         """
-        check_choice("order_by", order_by, ORDERS)
+        self._check_order(order_by, ORDERS)
         name, extra = "rules", dict[str, Any]()
         if baskets is not None and alpha is not None:
-            raise UsageError(
-                "Significance is tested on the whole model. Leave out the segment, or the level."
-            )
+            raise UsageError("Significance is tested on the whole model. Leave out the segment, or the test.")
         if baskets is not None:
             name, extra = "rules_in", {"baskets": baskets}
         elif alpha is not None:
@@ -85,6 +104,9 @@ class Rules(Asking):
             containing=containing,
             max_consequent=max_consequent,
             redundant=bool(redundant),
+            consequent=consequent,
+            max_length=max_length,
+            level=level,
             **extra,
         )
         return self._ask(
@@ -92,7 +114,7 @@ class Rules(Asking):
             function,
             number("min_lift", min_lift),
             whole("top", top),
-            names=names,
+            names=names and level is None,
             measures=sql.SQL(statement("query/rules.measures") if measures else ""),
             order=sql.Identifier(order_by),
         )
@@ -108,11 +130,13 @@ class Rules(Asking):
         min_support: float | None = None,
         min_confidence: float | None = None,
         min_count: int | None = None,
+        max_length: int | None = None,
+        level: str | None = None,
         *,
         top: int | None = None,
         names: bool = False,
     ) -> Rows:
-        """The rules that hold in either of two segments of baskets, the clearest change first."""
+        """The rules that hold in either of two segments of baskets, the clearest change of lift first."""
         function = call(
             "compare_rules",
             before=texts(before),
@@ -120,5 +144,13 @@ class Rules(Asking):
             min_support=min_support,
             min_confidence=min_confidence,
             min_count=min_count,
+            max_length=max_length,
+            level=level,
         )
-        return self._ask("query/rules.compare_rules", function, whole("top", top), names=names)
+        return self._ask("query/asking.ranked", function, whole("top", top), names=names and level is None)
+
+    def _check_order(self, order_by: str, choices: tuple[str, ...]) -> None:
+        check_choice("order_by", order_by, choices)
+        if order_by.endswith("value"):
+            with self.snapshot():
+                self.db.run("query/rules.require_value", f"Ordering by {order_by}")

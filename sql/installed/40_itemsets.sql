@@ -1,119 +1,137 @@
--- Frequent, closed and maximal itemsets.
+-- Frequent, closed and maximal itemsets, and generators.
 
-CREATE OR REPLACE VIEW itemset_row AS
-SELECT NULL::text[] AS items, 0 AS length, 0 AS count, 0::float8 AS support WHERE false;
+CREATE TYPE itemset_row AS (items text[], length int, count int, support float8, value numeric);
 
-CREATE OR REPLACE FUNCTION as_itemset(items text[], count int, baskets int) RETURNS SETOF itemset_row
+CREATE FUNCTION as_itemset(items text[], count int, baskets int, value numeric) RETURNS SETOF itemset_row
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT items, cardinality(items), count, count::float8 / nullif(baskets, 0);
+    SELECT items, cardinality(items), count, count::float8 / nullif(baskets, 0), value;
 END;
 
-CREATE OR REPLACE FUNCTION frequent_itemsets(
-    min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, max_length int DEFAULT NULL
+CREATE FUNCTION frequent_itemsets(
+    min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, max_length int DEFAULT NULL,
+    containing text[] DEFAULT NULL, level text DEFAULT NULL
 ) RETURNS SETOF itemset_row
-LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan AS $$
-DECLARE
-    m settings := (SELECT s FROM settings AS s);
-    needed int := threshold(min_support, min_count, m.baskets);
-BEGIN
-    IF check_at_least('max_length', max_length, 1) > m.max_length THEN
-        RAISE object_not_in_prerequisite_state USING MESSAGE = format(
-            'The model keeps itemsets of up to %s items. Ask for no more, or raise that with %s.',
-            m.max_length, set_command('--max-length ' || max_length)
-        );
-    ELSIF m.keep = 'all' THEN
-        RETURN QUERY
-        SELECT i.* FROM stored_at(needed), as_itemset(items, count, m.baskets) AS i
-        WHERE max_length IS NULL OR length <= max_length;
-    ELSE
-        RETURN QUERY
-        SELECT i.* FROM unnest(itemsets_at(needed, '{}', max_length)), as_itemset(items, count, m.baskets) AS i;
-    END IF;
-END $$;
-COMMENT ON FUNCTION frequent_itemsets IS 'The itemsets that reach the thresholds. Open to every reader.';
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
+BEGIN ATOMIC
+    SELECT i.*
+    FROM asked(level, min_support, min_count, max_length, containing) AS q, valued_itemsets_of(q) AS found,
+        as_itemset(found.items, found.count, q.baskets, found.value) AS i;
+END;
+COMMENT ON FUNCTION frequent_itemsets IS 'The itemsets that reach the thresholds.';
 
--- A full store is read in place, so that a query's own conditions reach the table and its indexes.
-CREATE OR REPLACE VIEW frequent_itemsets AS
-SELECT i.* FROM settings, product_itemset, as_itemset(product_itemset.items, count, baskets) AS i
-WHERE keep = 'all' AND product_itemset.count >= floor_at(floors, length)
+-- Whether a view can read the store in place, so that a query's own conditions reach the tables and their indexes.
+-- Such a condition sees rows before the view's own do, so the store must hold none that are hidden from the reader.
+CREATE VIEW in_place AS
+SELECT keep = 'all' AND floors[1] >= least_count() AS in_place FROM settings;
+
+CREATE VIEW frequent_itemsets AS
+SELECT i.* FROM stored AS s, as_itemset(s.items, s.count, (SELECT baskets FROM settings), s.value) AS i
+WHERE (TABLE in_place) AND level = 0 AND s.count >= floor_at((SELECT floors FROM settings), s.length)
 UNION ALL
-SELECT * FROM frequent_itemsets() WHERE (SELECT keep FROM settings) = 'closed';
-COMMENT ON VIEW frequent_itemsets IS 'The itemsets at the floor. Open to every reader.';
+SELECT * FROM frequent_itemsets() WHERE NOT (TABLE in_place);
+COMMENT ON VIEW frequent_itemsets IS 'The itemsets of each length, down to its floor.';
+CALL open_to_readers('frequent_itemsets');
+
+-- The same question at one count for all lengths: the highest of its floors.
+CREATE FUNCTION at_one_floor(q question) RETURNS question
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    q.floors := q.floors[cardinality(q.floors):];
+    RETURN q;
+END $$;
+
+CREATE FUNCTION generators(
+    min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, max_length int DEFAULT NULL, level text DEFAULT NULL
+) RETURNS SETOF itemset_row
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off SET work_mem = '32MB' AS $$
+DECLARE
+    q CONSTANT question := at_one_floor(asked(level, min_support, min_count, max_length));
+BEGIN
+    RETURN QUERY
+    WITH family AS (SELECT * FROM valued_itemsets_of(q)), implied AS (
+        SELECT whole.items
+        FROM (SELECT items, count, array_remove(items, unnest(items)) AS part FROM family) AS whole
+            JOIN family ON (family.items, family.count) = (part, whole.count)
+    )
+    SELECT i.* FROM family AS f, as_itemset(f.items, f.count, q.baskets, f.value) AS i
+    WHERE NOT EXISTS (SELECT FROM implied WHERE items = f.items);
+END $$;
+COMMENT ON FUNCTION generators IS 'The frequent itemsets that no subset equals in count.';
+CALL open_to_readers('generators');
 
 -- Whether one more item is in `needed` of an itemset's baskets. The first few baskets mostly settle it.
-CREATE OR REPLACE FUNCTION extends(own text[], tids int[], needed int) RETURNS boolean
-LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+CREATE FUNCTION extends(length int, tids int[], needed int, level int) RETURNS boolean
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     seen int := least(needed, cardinality(tids) - needed + 1) + 1;
     best int;
 BEGIN
     LOOP
         seen := least(2 * seen, cardinality(tids));
-        best := (
-            SELECT coalesce(max(count), 0) FROM (
-                SELECT count(*) FROM (SELECT unnest(items) AS item FROM product_basket WHERE tid = ANY (tids[:seen])) AS line
-                GROUP BY item HAVING item <> ALL (own)
-            ) AS other
-        );
+        -- The itemset's own items have the highest count.
+        best := coalesce((
+            SELECT count(*) FROM (SELECT unnest(items) AS id FROM contents_of(tids[:seen], level)) AS line
+            GROUP BY id ORDER BY 1 DESC OFFSET length LIMIT 1
+        ), 0);
         IF best >= needed OR best + cardinality(tids) - seen < needed THEN
             RETURN best >= needed;
         END IF;
     END LOOP;
 END $$;
 
--- The itemsets that reach `needed` and have no superset that keeps their count, or (`maximal`) reaches `needed`.
-CREATE OR REPLACE FUNCTION unextended(needed int, maximal boolean) RETURNS SETOF itemset_row
+-- The itemsets with no superset that keeps their count, or (`maximal`) that reaches the threshold.
+CREATE FUNCTION unextended(q question, maximal boolean) RETURNS SETOF itemset_row
 LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '64MB' AS $$
+SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '32MB' AS $$
 DECLARE
-    m settings := (SELECT s FROM settings AS s);
+    at_level CONSTANT int := (q.model).level;
+    needed CONSTANT int := q.floors[1];
 BEGIN
-    IF m.keep = 'closed' THEN
+    q.advised_length := 0;
+    IF (q.model).keep = 'closed' AND is_stored(q) THEN
         RETURN QUERY
-        SELECT i.* FROM stored_at(needed) AS s, as_itemset(items, count, m.baskets) AS i
+        SELECT i.* FROM stored_for(q) AS s, as_itemset(s.items, s.count, q.baskets, s.value) AS i
         WHERE extension_count < CASE WHEN maximal THEN needed ELSE s.count END;
         RETURN;
     END IF;
     RETURN QUERY
-    WITH extension AS (
-        -- Every row speaks for itself and for each subset one item shorter. Grouping cannot be planned badly.
-        SELECT key FROM (
-            SELECT key, count AS own, 0 AS longer FROM stored_at(needed)
-            UNION ALL
-            SELECT key # item_key(unnest(items), m.seed), 0, count FROM stored_at(needed) WHERE cardinality(items) > 1
-        ) AS vote
-        GROUP BY key HAVING max(longer) < CASE WHEN maximal THEN needed ELSE max(own) END
+    WITH family AS (SELECT * FROM valued_itemsets_of(q)), longer AS (
+        SELECT array_remove(items, unnest(items)) AS items, count FROM family WHERE cardinality(items) > 1
     )
-    SELECT i.* FROM extension JOIN stored_at(needed) AS s USING (key), as_itemset(items, count, m.baskets) AS i
-    -- At the length cap no superset is stored, so the baskets have to say.
-    WHERE m.max_length IS DISTINCT FROM length OR NOT extends(
-        s.items,
-        (SELECT flipped(tids, flips) FROM product_tids WHERE product_tids.key = extension.key),
-        CASE WHEN maximal THEN needed ELSE s.count END
-    );
+    SELECT i.*
+    FROM family AS f
+        LEFT JOIN (SELECT items, tids FROM stored_tids WHERE (level, length) = (at_level, q.max_length) AND (q.model).max_length > 0)
+            AS longest USING (items),
+        as_itemset(f.items, f.count, q.baskets, f.value) AS i
+    WHERE NOT EXISTS (SELECT FROM longer WHERE items = f.items AND (maximal OR count = f.count))
+        -- Under --max-length, no superset of the longest is in the family, so the baskets have to say.
+        AND (length < q.max_length OR NOT extends(
+            length, coalesce(tids, tids_with(item_ids(f.items, at_level), at_level)),
+            CASE WHEN maximal THEN needed ELSE f.count END, at_level
+        ));
 END $$;
 
-CREATE OR REPLACE FUNCTION closed_itemsets(min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL)
+CREATE FUNCTION closed_itemsets(min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, level text DEFAULT NULL)
 RETURNS SETOF itemset_row
-LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT
 BEGIN ATOMIC
-    SELECT * FROM unextended(threshold(min_support, min_count, (SELECT baskets FROM settings)), false);
+    SELECT * FROM unextended(at_one_floor(asked(level, min_support, min_count)), false);
 END;
-COMMENT ON FUNCTION closed_itemsets IS 'The frequent itemsets that no superset equals in count. Open to every reader.';
+COMMENT ON FUNCTION closed_itemsets IS 'The frequent itemsets that no superset equals in count.';
 
-CREATE OR REPLACE FUNCTION maximal_itemsets(min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL)
+CREATE VIEW closed_itemsets AS SELECT * FROM closed_itemsets();
+COMMENT ON VIEW closed_itemsets IS 'The closed itemsets at the highest floor.';
+CALL open_to_readers('closed_itemsets');
+
+CREATE FUNCTION maximal_itemsets(min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, level text DEFAULT NULL)
 RETURNS SETOF itemset_row
-LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT
 BEGIN ATOMIC
-    SELECT * FROM unextended(threshold(min_support, min_count, (SELECT baskets FROM settings)), true);
+    SELECT * FROM unextended(at_one_floor(asked(level, min_support, min_count)), true);
 END;
-COMMENT ON FUNCTION maximal_itemsets IS 'The frequent itemsets with no frequent superset. Open to every reader.';
+COMMENT ON FUNCTION maximal_itemsets IS 'The frequent itemsets with no frequent superset.';
 
-CREATE OR REPLACE VIEW closed_itemsets AS SELECT * FROM closed_itemsets();
-COMMENT ON VIEW closed_itemsets IS 'The closed itemsets at the floor. Open to every reader.';
-
-CREATE OR REPLACE VIEW maximal_itemsets AS SELECT * FROM maximal_itemsets();
-COMMENT ON VIEW maximal_itemsets IS 'The maximal itemsets at the floor. Open to every reader.';
+CREATE VIEW maximal_itemsets AS SELECT * FROM maximal_itemsets();
+COMMENT ON VIEW maximal_itemsets IS 'The maximal itemsets at the highest floor.';
+CALL open_to_readers('maximal_itemsets');

@@ -1,32 +1,32 @@
 -- Further measures of a rule, from its four counts. A measure is NULL where it is undefined.
 
-CREATE OR REPLACE FUNCTION jaccard(count float8, antecedent_count float8, consequent_count float8, baskets float8)
+CREATE FUNCTION jaccard(count float8, antecedent_count float8, consequent_count float8, baskets float8)
 RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN count / nullif(antecedent_count + consequent_count - count, 0);
 
-CREATE OR REPLACE FUNCTION cosine(count float8, antecedent_count float8, consequent_count float8, baskets float8)
+CREATE FUNCTION cosine(count float8, antecedent_count float8, consequent_count float8, baskets float8)
 RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN count / nullif(sqrt(antecedent_count * consequent_count), 0);
 
-CREATE OR REPLACE FUNCTION kulczynski(count float8, antecedent_count float8, consequent_count float8, baskets float8)
+CREATE FUNCTION kulczynski(count float8, antecedent_count float8, consequent_count float8, baskets float8)
 RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (count / nullif(antecedent_count, 0) + count / nullif(consequent_count, 0)) / 2;
 
-CREATE OR REPLACE FUNCTION imbalance(count float8, antecedent_count float8, consequent_count float8, baskets float8)
+CREATE FUNCTION imbalance(count float8, antecedent_count float8, consequent_count float8, baskets float8)
 RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN abs(antecedent_count - consequent_count) / nullif(antecedent_count + consequent_count - count, 0);
 
-CREATE OR REPLACE FUNCTION zhang(count float8, antecedent_count float8, consequent_count float8, baskets float8)
+CREATE FUNCTION zhang(count float8, antecedent_count float8, consequent_count float8, baskets float8)
 RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (count * baskets - antecedent_count * consequent_count)
     / nullif(greatest(count * (baskets - antecedent_count), antecedent_count * (consequent_count - count)), 0);
 
-CREATE OR REPLACE FUNCTION certainty(count float8, antecedent_count float8, consequent_count float8, baskets float8)
+CREATE FUNCTION certainty(count float8, antecedent_count float8, consequent_count float8, baskets float8)
 RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (count * baskets - antecedent_count * consequent_count)
     / nullif(antecedent_count * (baskets - consequent_count), 0);
 
-CREATE OR REPLACE FUNCTION odds_ratio(count float8, antecedent_count float8, consequent_count float8, baskets float8)
+CREATE FUNCTION odds_ratio(count float8, antecedent_count float8, consequent_count float8, baskets float8)
 RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN coalesce(
     count * (baskets - antecedent_count - consequent_count + count)
@@ -34,14 +34,18 @@ RETURN coalesce(
     CASE WHEN count * (baskets - antecedent_count - consequent_count + count) > 0 THEN 'Infinity'::float8 END
 );
 
-CREATE OR REPLACE FUNCTION chi_squared(count float8, antecedent_count float8, consequent_count float8, baskets float8)
+CREATE FUNCTION chi_squared(count float8, antecedent_count float8, consequent_count float8, baskets float8)
 RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN baskets * (count * baskets - antecedent_count * consequent_count) ^ 2
     / nullif(antecedent_count * consequent_count * (baskets - antecedent_count) * (baskets - consequent_count), 0);
 
--- The logarithm of the chance that `k` or more of `n` baskets hold both, if `a` hold one side and `c` the other.
--- It sums the hypergeometric tail that leads away from the mode, until the terms vanish.
-CREATE OR REPLACE FUNCTION ln_tail(k float8, a float8, c float8, n float8) RETURNS float8
+-- The logarithm of the chance that just `k` of `n` baskets hold both, if `a` hold one side and `c` the other.
+CREATE FUNCTION ln_chance(k float8, a float8, c float8, n float8) RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN ln_choose(c, k) + ln_choose(n - c, a - k) - ln_choose(n, a);
+
+-- The same for `k` or more. It sums the hypergeometric tail that leads away from the mode, until the terms vanish.
+CREATE FUNCTION ln_tail(k float8, a float8, c float8, n float8) RETURNS float8
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
 DECLARE
     ln_first float8;
@@ -59,7 +63,7 @@ BEGIN
     ELSIF k * n < a * c THEN
         RETURN ln(1 - from_ln(ln_tail(a - k + 1, a, n - c, n)));
     END IF;
-    ln_first := ln_choose(c, k) + ln_choose(n - c, a - k) - ln_choose(n, a);
+    ln_first := ln_chance(k, a, c, n);
     WHILE term > 1e-16 LOOP
         term := term * (a - k) * (c - k) / ((k + 1) * (n - a - c + k + 1));
         total := total + term;
@@ -69,15 +73,15 @@ BEGIN
 END $$;
 
 -- exp(), which raises an error where this gives 0.
-CREATE OR REPLACE FUNCTION from_ln(x float8) RETURNS float8
+CREATE FUNCTION from_ln(x float8) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN x < -708 THEN 0 ELSE exp(x) END;
 
-CREATE OR REPLACE FUNCTION fisher_p(count float8, antecedent_count float8, consequent_count float8, baskets float8)
+CREATE FUNCTION fisher_p(count float8, antecedent_count float8, consequent_count float8, baskets float8)
 RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN from_ln(ln_tail(count, antecedent_count, consequent_count, baskets));
 
-CREATE OR REPLACE FUNCTION measures(count float8, antecedent_count float8, consequent_count float8, baskets float8)
+CREATE FUNCTION measures(count float8, antecedent_count float8, consequent_count float8, baskets float8)
 RETURNS TABLE (
     jaccard float8, cosine float8, kulczynski float8, imbalance float8, zhang float8, certainty float8,
     odds_ratio float8, chi_squared float8, fisher_p float8

@@ -1,8 +1,8 @@
 -- name: itemsets
--- The rows of an itemset function, the most frequent first.
+-- The rows of an itemset function.
 SELECT * FROM {call}
 WHERE length BETWEEN coalesce($1::bigint, 1) AND coalesce($2::bigint, length) AND items @> $3::text[]
-ORDER BY count DESC, length, items COLLATE "C"
+ORDER BY {order} DESC, count DESC, length, items COLLATE "C"
 LIMIT $4;
 
 -- name: rules
@@ -16,8 +16,5 @@ LIMIT $2;
 -- The support gives back the number of baskets, of the model or of a segment.
 CROSS JOIN measures(count, antecedent_count, consequent_count, round(count / support));
 
--- name: compare_rules
--- The least likely differences first.
-SELECT * FROM {call}
-ORDER BY abs(z) DESC NULLS LAST, abs(count_after - count_before) DESC, antecedent COLLATE "C", consequent COLLATE "C"
-LIMIT $1;
+-- name: require_value
+SELECT require_option('value', $1);

@@ -21,7 +21,7 @@ def test_itemsets_equal_brute_force_at_every_threshold(mined, shop, keep, floor)
             assert counts(model.itemsets(count / len(baskets), kind=kind)) == expected(baskets, count)
     for length in (1, 2, 4, 99):
         assert counts(model.frequent_itemsets(max_length=length)) == oracle.frequent(baskets, floor, length)
-    assert all(row[1:] == (len(row.items), row.count, row.count / len(baskets)) for row in model.itemsets())
+    assert all(row[1:4] == (len(row.items), row.count, row.count / len(baskets)) for row in model.itemsets())
 
 
 @pytest.mark.parametrize("cap", [1, 2, 3])
@@ -37,8 +37,7 @@ def test_a_length_cap_makes_no_set_look_closed_and_hides_none(mined):
     model = mined("abc abc", max_length=2)
     assert model.closed_itemsets() == model.maximal_itemsets() == []
     assert model.count_of(["a", "b", "c"]) == 2
-    with pytest.raises(incdb.Error, match="incdb set --max-length 3"):
-        model.itemsets(max_length=3)
+    assert counts(model.itemsets(max_length=3))["a", "b", "c"] == 2
 
 
 @either_store
@@ -90,16 +89,6 @@ def test_bad_thresholds_are_explained(mined):
             model.rules(**bad)
 
 
-@either_store
-def test_asking_below_the_floor_names_the_floor_and_the_command(mined, keep):
-    model = mined("ab ab ab a a c c c d d", keep=keep, min_count=3)
-    asks = (model.itemsets, model.closed_itemsets, model.maximal_itemsets, model.rules, model.negative_rules)
-    for ask in (*asks, model.substitutes, lambda support: model.rules_in(range(1, 8), support)):
-        with pytest.raises(incdb.Error, match=r"floor of 3\..*`incdb set --min-count 2`"):
-            ask(0.2)
-        ask(0.3)
-
-
 def test_the_slack_under_a_support_floor_is_not_shown(mined):
     model = mined("ab " * 19 + "a " * 21, min_support=0.5)
     assert counts(select(model, "SELECT * FROM frequent_itemsets")) == {("a",): 40}
@@ -120,6 +109,6 @@ def test_a_closed_set_of_a_thousand_items_is_shown_and_its_subsets_refused(model
     assert model.count_of(closed.items[1:]) == 2
     assert len(model.itemsets(max_length=1)) == 1200
     assert [row.item for row in model.recommend(closed.items[:5], 3)] == closed.items[5:8]
-    for ask in (model.itemsets, model.rules, model.negative_rules, lambda: model.rules_in([1, 2])):
-        with pytest.raises(incdb.LimitError, match="1,000,000"):
+    for ask in (model.rules, lambda: model.rules_in([1, 2])):
+        with pytest.raises(incdb.LimitError, match="limit"):
             ask()

@@ -13,16 +13,14 @@ FOR_READERS = (
     *("significant_rules(alpha => 1, redundant => false)", "measures(1, 2, 3, 9)", "negative_rules()"),
     *("substitutes()", "pairs('{a,B}')", "recommend('{a}')", "count_of('{a,c}')"),
 )
-FOR_BASKETS = ("complete_itemsets", "baskets_with('{a}')", "rules_in('{1,2}')", "compare_rules('{1}', '{2}')")
-INTERNAL = (
-    "stored_rules",
-    "tids_of('{1}')",
-    "stored_row('{a}')",
-    "count_within(0, '{}', B'1')",
-    "recount('{0}', '{1}')",
-    "built_of('{0}', 1)",
-    "stored_in('{1}', 1)",
+FOR_BASKETS = (
+    "complete_itemsets",
+    "baskets",
+    "baskets_with('{a}')",
+    "rules_in('{1,2}')",
+    "compare_rules('{1}', '{2}')",
 )
+INTERNAL = ("stored_rules", "tids_of('{1}')", "stored_row('{a}')", "tids_with('{}')")
 
 
 def test_a_reader_on_a_standby_gets_the_same_rows_from_every_store(own_server):
@@ -63,7 +61,7 @@ def test_no_function_can_see_two_snapshots_or_borrow_the_callers_search_path(min
     mined("a")
     loose = """
         SELECT proname FROM pg_proc
-        WHERE pronamespace = 'incdb'::regnamespace AND prorettype <> 'trigger'::regtype AND (
+        WHERE pronamespace = 'incdb'::regnamespace AND prorettype <> 'trigger'::regtype AND prokind = 'f' AND (
             provolatile = 'v' OR prosecdef AND coalesce(proconfig::text, '') NOT LIKE '%search_path=%pg_temp%'
         )
     """
@@ -76,8 +74,8 @@ def test_a_snapshot_outlasts_a_refresh_and_a_refusal(mined, shop, url):
         before = model.rules()
         shop.execute("DELETE FROM sales WHERE item = 'b'")
         worker.refresh()
-        with pytest.raises(incdb.Error, match="floor"):
-            model.rules(min_count=1)
+        with pytest.raises(incdb.Error, match="fraction"):
+            model.rules(2)
         assert model.rules() == before != []
     assert model.rules() == []
 

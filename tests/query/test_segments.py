@@ -65,7 +65,7 @@ def test_a_comparison_has_exact_counts_on_both_sides(mined, shop, keep):
 
 def test_a_comparison_measures_the_change_in_standard_errors(mined):
     model = mined("ab a a a " * 5 + "ab ab ab a " * 5 + "cd")
-    found = {sides(row): row for row in model.compare_rules(range(1, 21), range(21, 42))}
+    found = {sides(row): row for row in model.compare_rules(range(1, 21), range(21, 42), min_count=1)}
     assert found[("a",), ("b",)].z == pytest.approx(0.5 / math.sqrt(0.25 * 2 / 20))
     new = found[("c",), ("d",)]
     assert (new.change, new.count_before, new.confidence_before, new.z) == ("appeared", 0, None, None)

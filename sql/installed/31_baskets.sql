@@ -1,0 +1,57 @@
+-- Items by number, and the baskets that hold them. `level` is a level's number.
+
+CREATE FUNCTION item_id(code text, level int DEFAULT 0) RETURNS int
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN (SELECT id FROM item WHERE code = $1 AND level = $2);
+
+-- An unknown item gets a number that no basket holds.
+CREATE FUNCTION item_ids(codes text[], level int DEFAULT 0) RETURNS int[]
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN ARRAY(
+    SELECT DISTINCT coalesce((SELECT id FROM item WHERE code = wanted AND level = $2), -1)
+    FROM unnest(codes) AS wanted ORDER BY 1
+);
+
+CREATE FUNCTION item_codes(ids int[], level int DEFAULT 0) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN ARRAY(SELECT code FROM item WHERE id = ANY (ids) AND level = $2 ORDER BY code COLLATE "C");
+
+CREATE FUNCTION tids_of_item(id int, level int DEFAULT 0) RETURNS int[]
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN coalesce((SELECT flipped(tids, flips) FROM item JOIN item_tids USING (level, id) WHERE id = $1 AND level = $2), '{}');
+
+-- The baskets with these TIDs. OFFSET 0 has each looked up in the index, whatever the planner expects.
+CREATE FUNCTION contents_of(tids int[], level int DEFAULT 0) RETURNS TABLE (tid int, items int[], amounts bigint[])
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT found.* FROM unnest(tids) AS wanted, LATERAL (
+        SELECT tid, items, amounts FROM contents WHERE level = $2 AND tid = wanted OFFSET 0
+    ) AS found;
+END;
+
+-- The sorted TIDs of the baskets that hold all these items. They are among those of the rarest.
+CREATE FUNCTION tids_with(ids int[], level int DEFAULT 0) RETURNS int[]
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN CASE cardinality(ids)
+    WHEN 0 THEN ARRAY(SELECT tid FROM contents WHERE level = $2 ORDER BY tid)
+    WHEN 1 THEN tids_of_item(ids[1], level)
+    ELSE ARRAY(
+        SELECT tid FROM contents_of((
+            SELECT tids_of_item(wanted, $2) FROM unnest(ids) AS wanted
+            ORDER BY (SELECT count FROM item WHERE id = wanted AND level = $2) NULLS FIRST LIMIT 1
+        ), level)
+        WHERE items @> ids ORDER BY tid
+    )
+END;
+
+CREATE VIEW baskets AS
+SELECT tid, basket, ARRAY(SELECT code FROM item WHERE id = ANY (items) AND level = 0 ORDER BY code COLLATE "C") AS items
+FROM basket WHERE cardinality(items) > 0;
+COMMENT ON VIEW baskets IS 'Every basket that counts, with its TID.';
+
+CREATE FUNCTION baskets_with(items text[]) RETURNS TABLE (basket text)
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
+BEGIN ATOMIC
+    SELECT basket FROM unnest(tids_with(item_ids(items))) AS tid JOIN basket USING (tid) ORDER BY tid;
+END;
+COMMENT ON FUNCTION baskets_with IS 'The keys of the baskets that hold all these items.';

@@ -1,0 +1,107 @@
+-- The count and value of any itemset, from the store where it is there, and otherwise from the baskets.
+
+CREATE TYPE counted_itemset AS (items text[], count int, value numeric);
+
+-- The stored row of exactly these items, in any order.
+CREATE FUNCTION stored_row(wanted text[], level int DEFAULT 0) RETURNS SETOF stored
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT * FROM stored
+    WHERE key = (
+            SELECT bit_xor(DISTINCT item_key(item, (SELECT seed FROM levels WHERE level = $2))) FROM unnest(wanted) AS item
+        )
+        -- `IS TRUE` keeps the planner off the inverted index, which is slow for a best-seller.
+        AND (items @> wanted AND items <@ wanted) IS TRUE;
+END;
+
+-- The stored rows that reach a count. The index is on `tier`.
+CREATE FUNCTION stored_at(needed int, level int DEFAULT 0) RETURNS SETOF stored
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT * FROM stored WHERE tier > needed / 2 AND count >= needed AND level = $2;
+END;
+
+-- An itemset's count, if the store knows it. In a closed store, it is the highest count of a superset.
+CREATE FUNCTION stored_count(items text[], level int DEFAULT 0) RETURNS int
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN coalesce(
+    (SELECT count FROM stored_row(items, level)),
+    CASE WHEN (SELECT keep FROM settings) = 'closed' THEN (SELECT max(count) FROM stored WHERE items @> $1 AND level = $2) END
+);
+
+CREATE FUNCTION exact_count(items text[], level int DEFAULT 0) RETURNS int
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN coalesce(
+    CASE cardinality(items) WHEN 0 THEN (SELECT baskets FROM levels WHERE level = $2) ELSE stored_count(items, level) END,
+    cardinality(tids_with(item_ids(items, level), level))
+);
+
+-- Some itemsets, counted and valued in one pass over the baskets of a segment, or over the model's if that is NULL.
+-- An itemset is tried only on the baskets that hold its two rarest items.
+CREATE FUNCTION recounted(itemsets counted_itemset[], level int, segment int[]) RETURNS SETOF counted_itemset
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '16MB' AS $$
+#variable_conflict use_column
+BEGIN
+    IF cardinality(itemsets) = 0 THEN
+        RETURN;
+    END IF;
+    RETURN QUERY
+    WITH wanted AS (
+        SELECT number, array_agg(id ORDER BY count, id) AS ids
+        FROM (SELECT ordinality AS number, unnest(items) AS code FROM unnest(itemsets) WITH ORDINALITY) AS part
+            JOIN item USING (code)
+        WHERE level = $2
+        GROUP BY number
+    ), pair AS (
+        SELECT items, amounts, first, unnest(items) AS second
+        FROM (
+            SELECT *, unnest(items) AS first FROM contents_of(coalesce(segment, ARRAY(
+                SELECT DISTINCT unnest(tids_of_item(id, $2)) FROM (SELECT DISTINCT ids[1] FROM wanted) AS rarest (id) ORDER BY 1
+            )), $2)
+        ) AS line
+        WHERE (first IN (SELECT ids[1] FROM wanted)) IS TRUE
+    ), held AS (
+        SELECT number, count(*), sum(CASE WHEN amounts IS NOT NULL THEN (
+            SELECT sum(amounts[array_position(items, id)]) FROM (SELECT unnest(ids)) AS own (id)
+        ) END) AS amount
+        FROM pair JOIN wanted ON (first, second) = (ids[1], coalesce(ids[2], ids[1]))
+        WHERE items @> ids
+        GROUP BY number
+    )
+    SELECT items, coalesce(held.count, 0)::int, as_value(amount)
+    FROM unnest(itemsets) WITH ORDINALITY LEFT JOIN held ON number = ordinality;
+END $$;
+
+CREATE FUNCTION exact_value(items text[], level int DEFAULT 0) RETURNS numeric
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN CASE WHEN (SELECT valued FROM settings) THEN coalesce((SELECT value FROM stored_row(items, level)), (
+    SELECT as_value(coalesce(sum(amounts[array_position(b.items, id)]), 0))
+    FROM item_ids($1, $2) AS ids, contents_of(tids_with(ids, $2), $2) AS b, unnest(ids) AS id
+)) END;
+
+CREATE FUNCTION count_of(items text[]) RETURNS int
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
+BEGIN
+    RETURN shown_count(exact_count(items), cardinality(ARRAY(SELECT DISTINCT unnest(items))));
+END $$;
+COMMENT ON FUNCTION count_of IS 'The number of baskets that hold all these items.';
+CALL open_to_readers('count_of');
+
+CREATE VIEW item_counts AS
+SELECT name AS level, code AS item, item.count, value
+FROM levels JOIN item USING (level)
+    LEFT JOIN (SELECT key, as_value(amount) AS value FROM tally) AS single ON key = item_key(code, seed);
+COMMENT ON VIEW item_counts IS 'Every product and category with its count and value, however rare.';
+CALL open_to_readers('item_counts');
+
+CREATE VIEW floors AS
+SELECT length, floor_at(floors, length) AS min_count
+FROM settings, generate_series(1, cardinality(floors) + (cardinality(floors) > 1)::int) AS length;
+COMMENT ON VIEW floors IS 'The count from which itemsets of each length are stored. The last row holds for longer ones.';
+CALL open_to_readers('floors');
+
+CREATE VIEW complete_itemsets AS
+SELECT items, count, tids FROM stored_tids
+WHERE level = 0 AND (length = 1 OR count >= floor_at((SELECT floors FROM settings), length));
+COMMENT ON VIEW complete_itemsets IS 'Every stored itemset with its TID array, rare single items included.';
