@@ -61,7 +61,8 @@ def test_no_function_can_see_two_snapshots_or_borrow_the_callers_search_path(min
     mined("a")
     loose = """
         SELECT proname FROM pg_proc
-        WHERE pronamespace = 'incdb'::regnamespace AND prorettype <> 'trigger'::regtype AND prokind = 'f' AND (
+        WHERE pronamespace = 'incdb'::regnamespace AND prorettype <> 'trigger'::regtype
+            AND prokind = 'f' AND (
             provolatile = 'v' OR prosecdef AND coalesce(proconfig::text, '') NOT LIKE '%search_path=%pg_temp%'
         )
     """
