@@ -13,3 +13,13 @@ SELECT DISTINCT key::text FROM ({}
 -- name: keys_of_several_columns
 SELECT DISTINCT row(segment.*)::text FROM ({}
 ) AS segment;
+
+-- name: in_model_zone
+moment_of({}, (SELECT time_zone FROM sales_period));
+
+-- name: groups
+SELECT * FROM groups ORDER BY baskets DESC, name COLLATE "C";
+
+-- name: item_counts
+SELECT item, count, value FROM item_counts WHERE level IS NOT DISTINCT FROM $1::text
+ORDER BY count DESC, item COLLATE "C";
