@@ -1,61 +1,47 @@
 """`incdb load`: sales files into a table of its own, and from there into the model.
 
-A file's reader (`text`, `excel`, `parquet`) gives its cells, `layout` finds the baskets and items among
-them, and `spool` keeps them as clean lines. Once every file has passed, `columns` types them and `append`
-copies them into the `table`, in one transaction.
+`loader` has the steps. A reader (`text`, `workbooks`, `frames`) gives a file's cells as a `grid`. `layout`
+finds the baskets and items among them, and `spool` keeps them as a line per item. The `record` tells which
+files are new. If those leave no `doubts`, `shape` types their columns and `append` copies them into the
+`sales`, in one transaction. Last, the `target` model takes them in.
 """
 
-import logging
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from incdb.errors import Error, UsageError, check_choice
-from incdb.load.append import Appender
-from incdb.load.format import Format, open_grid
-from incdb.load.layout import find_layout
-from incdb.load.spool import Spool, write_spool
-from incdb.load.table import Table, transaction
-from incdb.load.target import Source, Target
+from incdb.errors import check_choice
+from incdb.load.format import Format
+from incdb.load.loader import Loaded, Loader
+from incdb.load.target import Target
 from incdb.load.turns import turns
-from incdb.refresh.worker import Refresh
+from incdb.source_options import SourceOptions, check_names
 from incdb.store.storage import Storage
 
 if TYPE_CHECKING:
     from incdb.model import Model
 
-log = logging.getLogger("incdb")
+__all__ = ["Loaded", "load"]
 
-REPEATS = ("replace", "extend", "apart")
-
-
-@dataclass(frozen=True)
-class Loaded:
-    """What one load did."""
-
-    table: str
-    files: list[str]
-    """Those that were new. The others had been loaded before."""
-    lines: int
-    refresh: Refresh
-
-    def __str__(self) -> str:
-        origin = self.files[0] if len(self.files) == 1 else f"{len(self.files):,} files"
-        loaded = f"Loaded {self.lines:,} lines from {origin} into {self.table}."
-        return f"{loaded if self.files else 'Nothing new to load.'}\n{self.refresh}"
+File = str | os.PathLike[str]
+ColumnList = str | int | Sequence[str | int]
+CHARACTERS = {"tab": "\t", r"\t": "\t", "space": " ", "none": ""}
 
 
 def load(
     model: "Model",
-    *files: str | os.PathLike[str],
+    *files: File | Any,
     table: str | None = None,
-    layout: Literal["lines", "baskets", "matrix"] | None = None,
-    basket: str | int | Sequence[str | int] = (),
-    item: str | int | None = None,
     repeats: Literal["replace", "extend", "apart"] | None = None,
+    redo: bool = False,
+    catalogue: File | Sequence[File] | None = None,
+    layout: Literal["lines", "baskets", "matrix"] | None = None,
+    basket: ColumnList | None = None,
+    item: str | int | None = None,
+    ignore: ColumnList | None = None,
+    split: str | None = None,
+    blank: str | Sequence[str] | None = None,
     header: bool | None = None,
     skip: int | None = None,
     first_item: int | None = None,
@@ -64,74 +50,47 @@ def load(
     encoding: str | None = None,
     dates: Literal["day-first", "month-first", "year-first"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
-    names: str | None = None,
-    where: str | None = None,
-    time: str | None = None,
-    window: str | None = None,
-    max_basket_size: int | None = None,
+    codes: Literal["whole", "verbatim"] | None = None,
     min_count: int | Literal["auto"] | None = None,
     min_support: float | None = None,
     max_length: int | Literal["none"] | None = None,
     keep: Literal["all", "closed"] | None = None,
+    **options: Unpack[SourceOptions],
 ) -> Loaded:
-    """Put all the files in a table, or none. The first load attaches, and every load refreshes."""
-    if not files:
-        raise UsageError("Name a file to load.")
+    """Put all the files or data frames in a table, or none. The first load attaches, and each refreshes."""
+    check_names(options)
     if repeats is not None:
-        check_choice("--repeats", repeats, REPEATS)
-    columns = str(basket).split(",") if isinstance(basket, str | int) else map(str, basket)
-    format = Format(
-        layout=layout,
-        basket=[name.strip() for name in columns],
-        item=None if item is None else str(item),
-        time=None if time is None else str(time),
-        header=header,
-        skip=skip,
-        first_item=first_item,
-        sheet=sheet,
-        delimiter={"tab": "\t", r"\t": "\t", "space": " "}.get(delimiter or "", delimiter),
-        encoding=encoding,
-        dates=dates,
-        decimal=decimal,
-    )
-    source = Source(names, where, format.time, window, max_basket_size)
+        check_choice("--repeats", repeats, ("replace", "extend", "apart"))
+    catalogues = list(map(Path, [catalogue] if isinstance(catalogue, str | os.PathLike) else catalogue or ()))
     storage = Storage(min_count, min_support, max_length, keep)
 
     with turns(model.db) as take_turn:
         take_turn(f"model {model.db.schema}")
-        target = Target(model, source, storage)
-        sales = _open_table(target, table, take_turn)
-        format = replace(format, time=target.time)
-        appender = Appender(sales, format, target.where, repeats)
-        with TemporaryDirectory(prefix="incdb-") as scratch:
-            spools = [_read(Path(file), format, sales, Path(scratch, str(i))) for i, file in enumerate(files)]
-            target.align(sales, spools)
-            if unseen := appender.unseen(spools):
-                if not (table or target.definition):
-                    sales.refuse_if_watched()
-                with transaction(model.db):
-                    appender.append(unseen)
-        with appender.taken_back_on_failure():
-            refresh = target.refresh(sales, spools[0])
-    if not refresh.baskets and any(spool.lines for spool in spools):
-        log.warning("No line of %s counts. Check --where, --window and --max-basket-size.", sales)
-    return Loaded(str(sales), [spool.name for spool in unseen], sum(spool.lines for spool in unseen), refresh)
+        target = Target(model, options, storage, redo)
+        format = Format(
+            layout=layout,
+            basket=_listed(basket) or None,
+            item=None if item is None else str(item),
+            ignore=_listed(ignore),
+            split=CHARACTERS.get(split or "", split),
+            first_item=first_item,
+            blank=_listed(blank),
+            dates=dates,
+            decimal=decimal,
+            codes=codes,
+            header=header,
+            skip=skip,
+            sheet=sheet,
+            delimiter=CHARACTERS.get(delimiter or "", delimiter),
+            encoding=encoding,
+            roles=target.roles,
+        )
+        loader = Loader(target, format, catalogues, take_turn)
+        return loader.load(files, table, repeats, redo) if files else loader.load_catalogues()
 
 
-def _open_table(target: Target, name: str | None, take_turn: Callable[[str], None]) -> Table:
-    db, definition = target.model.db, target.definition
-    with transaction(db):
-        table = Table(db, name or (str(definition.source) if definition else "sales"))
-    target.check_table(table)
-    take_turn(f"table {table}")
-    with transaction(db):
-        table.open()
-    return table
-
-
-def _read(path: Path, format: Format, table: Table, scratch: Path) -> Spool:
-    try:
-        with open_grid(path, format, scratch.with_name("unpacked")) as grid:
-            return write_spool(grid, find_layout(grid, format, table.earlier), scratch)
-    except OSError as error:
-        raise Error(f"Reading {path} failed: {error}. Check it, and the room in {gettempdir()}.") from error
+def _listed(given: ColumnList | None) -> list[str] | None:
+    if given is None or given == "none":
+        return None if given is None else []
+    names = str(given).split(",") if isinstance(given, str | int) else given
+    return [str(name).strip() for name in names]

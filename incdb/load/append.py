@@ -1,23 +1,20 @@
-"""Adding files to the table, so that no sale is doubled and no two baskets merge unasked."""
+"""Adding files to the table, so that no sale is doubled or lost, and no two baskets merge unasked."""
 
 import logging
-import re
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import PurePath
-from typing import Any
+from datetime import UTC, datetime
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from psycopg.types.json import Jsonb
 
 from incdb.errors import Error
-from incdb.load.columns import Column
-from incdb.load.format import Format
-from incdb.load.spool import Spool
-from incdb.load.table import Table, names, transaction
+from incdb.load import doubts
+from incdb.load.format import REMEMBERED
+from incdb.load.record import OPENING, Arrival, Load, opening
+from incdb.load.sales import Sales
+from incdb.load.spool import INCOMPLETE, Spool
+from incdb.load.table import names
 from incdb.load.values import Reading
 from incdb.progress import progress
 
@@ -28,177 +25,180 @@ log = logging.getLogger("incdb")
 class Appender:
     """One command's writes to the table, all in the caller's transaction."""
 
-    table: Table
-    format: Format
-    where: str | None
+    table: Sales
     repeats: str | None
-    added: list[Any] = field(default_factory=list)
-    """The new rows of the table's record."""
-    created: bool = False
+    added: dict[int, Spool] = field(default_factory=dict)
     replaced: bool = False
+    """Whether lines were deleted, which cannot be taken back."""
+    present: set[bytes] = field(default_factory=set)
+    """The digests of the command's files."""
+    moved: list[Load] = field(default_factory=list)
+    """The loads whose lines have turned up at a new path."""
 
-    def unseen(self, spools: list[Spool]) -> list[Spool]:
-        """The files whose lines are not in the table yet."""
-        loads = self.table.loads
-        if not loads and len(spools) == 1:
-            return spools  # Its digest can wait until the server is busy with the index.
-        if self.repeats == "replace":
-            # What a later file has replaced may be put back.
-            last = max((load.load_id for load in loads if load.repeats == "replace"), default=0)
-            loads = [load for load in loads if load.load_id >= last or not load.options["basket"]]
-        seen, unseen = {load.digest: load.file for load in loads}, []
-        for spool in spools:
-            if spool.digest in seen:
-                log.info("Skipped %s: its lines were loaded before, from %s.", spool.name, seen[spool.digest])
-            else:
-                seen[spool.digest] = spool.name
-                unseen.append(spool)
+    def unseen(self, arrivals: list[Arrival]) -> list[Arrival]:
+        """The files that are not in the table yet, once they have left no doubt."""
+        self.present = {arrival.digest for arrival in arrivals}
+        unseen = [arrival for arrival in arrivals if not self._skip(arrival)]
+        for arrival in unseen:
+            doubts.ask(arrival.spool, first=not self.table.record and arrival is unseen[0])
         return unseen
 
-    def append(self, spools: list[Spool]) -> None:
-        readings = self._prepare(spools)
-        with progress("Loading", sum(spool.lines for spool in spools)) as advance:
-            for spool in spools:
-                self._add(spool, readings, advance)
+    def append(self, arrivals: list[Arrival], readings: dict[str, Reading]) -> None:
+        for arrival in arrivals:
+            if not self._skip(arrival):  # It may be a copy of one before it.
+                self._add(arrival, readings)
+        for load in self.moved:
+            self.table.save(load)
 
-    @contextmanager
-    def taken_back_on_failure(self) -> Iterator[None]:
-        """Around what follows the commit. Lines that took the place of others have to stay."""
-        try:
-            yield
-        except BaseException as error:
-            if self.added and not self.replaced:
-                with suppress(Error), transaction(self.table.db):
-                    if self.created:
-                        self.table.run("drop")
-                    else:
-                        self.table.run("forget", self.added[0].load_id, self.added[-1].load_id)
-                    self.added = []
-            if self.added and isinstance(error, Error):
-                error.args = (f"The files are in {self.table}, but the model has not taken them in. {error}",)
-            raise
+    def take_back(self) -> None:
+        """After the commit, in a transaction of its own."""
+        if self.added and not self.replaced:
+            if self.table.created:
+                self.table.run("drop")
+                self.table.loads.run("drop")
+            else:
+                self.table.run("forget", min(self.added))
+            self.added = {}
 
-    def _prepare(self, spools: list[Spool]) -> dict[str, Reading]:
-        """Choose how to read each column, and give the table those columns."""
-        table, first = self.table, spools[0]
-        columns = dict.fromkeys(name for spool in spools for name in spool.names)
-        for spool in spools:
-            for name in {**table.columns, **columns}.keys() - {*spool.names, "load_id"}:
-                if self._filtered(name):
-                    raise Error(
-                        f"{spool.name} has no column {name!r}, which --where needs. Export it with that."
-                    )
-        readings = {
-            name: Column(name, spools, self.format, table.earlier).reading(
-                table.stored_type(name), table.identifier.as_string(), self._filtered(name)
-            )
-            for name in columns
-            if not (first.numbered and name in first.basket)
-        }
-        types = {name: readings[name].type if name in readings else "int8" for name in columns}
-        if table.columns:
-            table.alter(types)
-        else:
-            table.create(types, first.basket)
-            self.created = True
-        return readings
+    def _skip(self, arrival: Arrival) -> bool:
+        record, name = self.table.record, arrival.spool.name
+        holder, last = record.holder(arrival), record.last_at(arrival.path)
+        if not holder:
+            return False
+        if last and holder.load_id in last.replaces:
+            if self.repeats == "replace":
+                return False
+            log.warning("Skipped %s: a later version was loaded. --repeats replace goes back to this.", name)
+            return True
+        if arrival.path and last is not holder:
+            holder.paths |= record.visit(arrival.path)
+            self.moved.append(holder)
+        log.info("Skipped %s: its lines were loaded before, from %s.", name, holder.file)
+        return True
 
-    def _add(self, spool: Spool, readings: dict[str, Reading], advance: Callable[[int], None]) -> None:
-        table = self.table
-        load_id = max((load.load_id for load in table.loads), default=0) + 1
-        repeats = self._repeated_file(spool) if spool.numbered else self._repeated_keys(spool, readings)
-        converters = {name: each.convert for name, each in readings.items()}
-        converters |= self._rekey(spool, repeats, load_id)
+    def _add(self, arrival: Arrival, readings: dict[str, Reading]) -> None:
+        table, spool = self.table, arrival.spool
+        load = Load(
+            1 + max((load.load_id for load in table.record), default=0),
+            *(spool.name, datetime.now(UTC), spool.lines, arrival.digest, None),
+            self._remembered(spool, readings),
+            *(table.record.visit(arrival.path), arrival.checksum, arrival.opening),
+        )
+        earlier = None if self.repeats == "apart" else self._earlier_version(arrival)
+        if spool.numbered and earlier:
+            self._replace_version(arrival, load, earlier)
+        start = 0 if spool.numbered else self._settle_keys(arrival, load, earlier, readings)
+        last_number = table.value("last_number") if spool.numbered else 0
 
         def batches() -> Iterator[list[pa.Array]]:
-            for lines, columns in spool.read(spool.names):
-                yield [converters[name](each) for name, each in zip(spool.names, columns, strict=True)]
-                advance(len(lines))
+            with progress(f"Loading {spool.name!r}", spool.lines) as advance:
+                skipped = start
+                for lines, columns in self._converted(spool, spool.names, load, readings, last_number):
+                    yield [
+                        *(values[skipped:] for values in columns),
+                        pa.repeat(str(load.load_id), lines)[skipped:],
+                    ]
+                    skipped = max(skipped - lines, 0)
+                    advance(lines)
 
-        table.copy(spool.names, batches(), load_id)
-        if self.created and not self.added:
-            with ThreadPoolExecutor(1) as meanwhile:
-                meanwhile.submit(lambda: spool.digest)
-                table.run("index", key=names(spool.basket))
-        options = Jsonb(self._remembered(spool, readings))
-        (load,) = table.run("record", load_id, spool.name, spool.lines, spool.digest, repeats, options)
-        self.added.append(load)
-        table.loads.append(load)
-        if count := spool.incomplete:
+        table.copy([*spool.names, "load_id"], batches())
+        if table.created and not self.added:
+            table.run("index")
+        table.save(load)
+        table.record.append(load)
+        self.added[load.load_id] = spool
+        if count := spool.rows[INCOMPLETE]:
             lines = "1 line that lacks" if count == 1 else f"{count:,} lines that lack"
             log.warning("%s has %s a basket or an item. Such lines count nowhere.", spool.name, lines)
+        spool.lines -= start
 
-    def _filtered(self, column: str) -> bool:
-        name = f'"{column}"' if column[0].isdigit() else rf"\b{re.escape(column)}\b"
-        return bool(re.search(name, re.sub("'[^']*'", "", self.where or ""), re.IGNORECASE))
+    def _earlier_version(self, arrival: Arrival) -> Load | None:
+        """With --repeats replace, it is also whatever was at that path, unless that has only been moved."""
+        record, spool = self.table.record, arrival.spool
+        last = record.last_at(arrival.path)
+        if last and last.opening is None and spool.numbered:
+            baskets = self.table.run("opening", last.load_id, OPENING, item=names([spool.item]))
+            last.opening = opening(baskets, spool)
+        if earlier := record.earlier_version(arrival):
+            return earlier
+        moved = last and (last.digest in self.present or last.load_id in record.replaced())
+        return last if self.repeats == "replace" and not moved else None
 
-    def _repeated_keys(self, spool: Spool, readings: dict[str, Reading]) -> str | None:
-        """Deal with the file's basket keys that the table has already, and say how, if there are any."""
-        if self.created and not self.added:
-            return None
-        self.table.run("by_index")
-        deleted = 0
-        for _, columns in spool.read(spool.basket):
-            keys = [
-                readings[name].convert(values) for name, values in zip(spool.basket, columns, strict=True)
-            ]
+    def _replace_version(self, arrival: Arrival, load: Load, earlier: Load) -> None:
+        """Without keys, a file can repeat baskets only as a new version of one that was loaded."""
+        grown = arrival.continues(earlier)
+        if not (self.repeats == "replace" or (self.repeats == "extend" and grown)):
+            raise _another_version(load, earlier, grown)
+        self.table.run("delete_lines", earlier.load_id)
+        self.replaced, load.repeats, load.replaces = True, "replace", [*earlier.replaces, earlier.load_id]
+
+    def _settle_keys(
+        self, arrival: Arrival, load: Load, earlier: Load | None, readings: dict[str, Reading]
+    ) -> int:
+        """Deal with the keys that the table has already. Returns how many of the first lines it has."""
+        table, spool = self.table, arrival.spool
+        if table.created and not self.added:
+            return 0
+        if earlier and self.repeats:
+            load.mark, load.replaces = earlier.mark, [*earlier.replaces, earlier.load_id]
+            if self.repeats == "extend":
+                if not arrival.continues(earlier):
+                    raise _another_version(load, earlier, grown=False)
+                load.repeats = "extend"
+                return earlier.lines
+        for _, keys in self._converted(spool, spool.basket, load, readings):
             if self.repeats == "replace":
-                deleted += self.table.with_keys("delete_keys", spool.basket, keys).rowcount
-            elif found := self.table.with_keys("find_keys", spool.basket, keys).fetchone():
-                if self.repeats:
-                    return self.repeats
-                origin = {load.load_id: load.file for load in self.table.loads}.get(found.load_id, self.table)
-                raise Error(
-                    f"{spool.name} repeats baskets of {origin}, such as {found.basket!r}. Give --repeats"
-                    " replace if it corrects them, --repeats extend if it has more of their lines, or"
-                    " --repeats apart if they are other sales under the same numbers."
-                )
-        self.replaced |= deleted > 0
-        return "replace" if deleted else None
+                if table.with_keys("delete_keys", keys).rowcount:
+                    self.replaced, load.repeats = True, "replace"
+            elif found := table.with_keys("find_keys", keys).fetchone():
+                if not self.repeats:
+                    origin = {each.load_id: each.file for each in table.record}.get(found.load_id, table)
+                    raise Error(
+                        f"{spool.name} repeats baskets of {origin}, such as {found.basket!r}. Give --repeats"
+                        " replace if it corrects them, --repeats extend if it has more of their lines, or"
+                        " --repeats apart if they are other sales under the same numbers."
+                    )
+                load.repeats, load.mark = self.repeats, load.load_id if self.repeats == "apart" else None
+                break
+        if earlier and earlier.mark and not self.repeats:
+            raise _another_version(load, earlier, arrival.continues(earlier))
+        return 0
 
-    def _repeated_file(self, spool: Spool) -> str | None:
-        """Without keys, a file can only repeat baskets as a new version of the last one of its name."""
-        namesakes = [
-            load for load in self.table.loads if PurePath(load.file).name == PurePath(spool.name).name
-        ]
-        if not namesakes or namesakes[-1] in self.added or self.repeats == "apart":
-            return None
-        last = namesakes[-1]
-        grown = 0 < last.lines < spool.lines and spool.digest_of(last.lines) == last.digest
-        if grown and not self.repeats:
-            raise Error(
-                f"{spool.name} begins with all the baskets that it had when it was last loaded. Give"
-                " --repeats extend if it has grown since, or --repeats apart if they are other sales."
-            )
-        if not grown and self.repeats != "replace":
-            return None
-        self.table.run("forget", last.load_id, last.load_id)
-        self.replaced = True
-        return "replace"
-
-    def _rekey(
-        self, spool: Spool, repeats: str | None, load_id: int
-    ) -> dict[str, Callable[[pa.Array], pa.Array]]:
-        """What keeps the file's baskets apart from those in the table."""
-        if spool.numbered:
-            last = self.table.run("last_number", key=names(spool.basket)).fetchall()[0].number
-            return {spool.basket[0]: lambda numbers: pc.add(numbers, last)}
-        if repeats != "apart":
-            return {}
-        code = next((name for name in spool.basket if self.table.columns[name] == "text"), None)
-        if not code:
+    def _converted(
+        self, spool: Spool, wanted: list[str], load: Load, readings: dict[str, Reading], last_number: int = 0
+    ) -> Iterator[tuple[int, list[pa.Array]]]:
+        """Batches of lines as the table is to have them, each with its size."""
+        marked = next((name for name in spool.basket if self.table.columns[name] == "text"), None)
+        if load.mark and not marked:
             raise Error(f"{spool.name} has no basket code that --repeats apart could mark. Check --basket.")
-        return {code: lambda codes: pc.replace_substring_regex(codes, r"(?s)^(.+)$", rf"\1 (load {load_id})")}
+        for lines, columns in spool.read(wanted):
+            cells = dict(zip(wanted, columns, strict=True))
+            for name, values in cells.items():
+                numbers = spool.numbered and name in spool.basket
+                cells[name] = pc.add(values, last_number) if numbers else readings[name].convert(values)
+            if load.mark and marked:
+                cells[marked] = pc.replace_substring_regex(
+                    cells[marked], "(?s)^(.+)$", rf"\1 (load {load.mark})"
+                )
+            yield len(lines), list(cells.values())
 
     def _remembered(self, spool: Spool, readings: dict[str, Reading]) -> dict[str, object]:
-        """The `Format` that the next load falls back on."""
-        layout, earlier = spool.layout, self.table.earlier
-        proven = {reading.choice for reading in readings.values() if reading.option == "dates"}
-        return {
+        layout, format, earlier = spool.layout, spool.layout.format, self.table.earlier
+        options = {name: getattr(format, name) for name in REMEMBERED}
+        options |= {name: options[name] or getattr(earlier, name) for name in ("dates", "decimal", "codes")}
+        if len(proven := {each.choice for each in readings.values() if each.option == "dates"}) == 1:
+            options["dates"] = proven.pop()
+        return options | {
             "layout": layout.kind,
             "basket": [layout.names[column] for column in layout.basket],
             "item": None if layout.item is None else layout.names[layout.item],
-            "first_item": layout.first_item,
-            "dates": proven.pop() if len(proven) == 1 else self.format.dates or earlier.dates,
-            "decimal": self.format.decimal or earlier.decimal,
         }
+
+
+def _another_version(load: Load, earlier: Load, grown: bool) -> Error:
+    found = "begins with all the lines of" if grown else "looks like another version of"
+    remedy = "extend if it has grown since" if grown else "replace to put it in that one's place"
+    return Error(
+        f"{load.file} {found} {earlier.file}, as loaded on {earlier.loaded_at:%Y-%m-%d}. Give --repeats"
+        f" {remedy}, or --repeats apart if they are other sales."
+    )

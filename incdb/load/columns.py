@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,7 +12,17 @@ import pyarrow.compute as pc
 from incdb.errors import Error
 from incdb.load.format import Format
 from incdb.load.spool import Spool
-from incdb.load.values import BOOLEAN, DAY, DECIMAL, GROUPED, INTEGER, MISSING, MOMENTS, TEXT, Reading
+from incdb.load.values import (
+    BOOLEAN,
+    DECIMAL,
+    GROUPED,
+    INTEGER,
+    MISSING,
+    MOMENTS,
+    TEXT,
+    WHOLE_CODE,
+    Reading,
+)
 
 log = logging.getLogger("incdb")
 
@@ -27,87 +38,98 @@ NOUNS = {
     "timestamptz": "a date with a time zone",
 }
 
+Use = Literal["code", "key", "label", "time", "quantity", "expression"] | None
+"""What the model does with a column. A `key` is one of several columns, and a `label` a customer or group."""
+
 
 class Cell(NamedTuple):
-    spool: Spool
-    line: int
-    column: str
     value: str
+    place: str
 
     def fault(self, complaint: str) -> Error:
-        return self.spool.grid.fault(
-            self.line, f"has {self.value[:60]!r} in column {self.column!r}, {complaint}"
-        )
+        return Error(f"{self.place} {complaint}")
 
 
+@dataclass
 class Column:
-    def __init__(self, name: str, spools: list[Spool], format: Format, earlier: Format) -> None:
-        self.name, self.format, self.earlier = name, format, earlier
-        self.spools = [spool for spool in spools if name in spool.names]
-        self._shares: dict[Reading, float] = {}
+    name: str
+    use: Use
+    spools: list[Spool]
+    """Those that have it."""
+    stored: str | None
+    """Its type in the table, unless that is yet to be chosen."""
+    known: list[str]
+    """Other values that the reading must fit."""
+    format: Format
+    earlier: Format
 
-    @cached_property
-    def sample(self) -> pa.Array:
-        """The first distinct values, if the column has any."""
-        distinct = (_present(values.unique()[:SAMPLE]) for _, _, values in self._blocks())
-        return next(filter(len, distinct), pa.array([]))
-
-    def reading(self, stored: str | None, table: str, filtered: bool) -> Reading:
-        """How to read it into a column of the type `stored`, or a new one. `filtered`: --where names it."""
-        spool = self.spools[0]
-        timed, keyed = self.name == spool.time, self.name in spool.basket
-        code = self.name == spool.item or ([self.name] == spool.basket and not timed)
-        if stored not in NOUNS and (stored or code):
-            return TEXT._replace(type=stored or "text")
+    def reading(self) -> Reading:
+        """Only a column that the model uses can stop the load. Any other is text if nothing else will do."""
+        if self.stored not in NOUNS and (self.stored or self.use in ("code", "label")):
+            return self._text()
         if not self.sample:
-            if filtered and not (stored or timed):
-                log.warning("%s has no values in column %r, so it is kept as text.", spool.name, self.name)
-            return INTEGER._replace(type=stored or "timestamp") if stored or timed else TEXT
+            kind = self.stored or {"time": "timestamp", "quantity": "int8"}.get(self.use or "")
+            return INTEGER._replace(type=kind) if kind else TEXT
+        try:
+            return self._typed()
+        except Error as error:
+            if self.use not in (None, "label"):
+                raise
+            log.info("%s As the model does not need its type, the column is kept as text.", error)
+            return self._text()
 
-        readings = self._readings(stored, only_moments=(timed or keyed) and not stored)
+    def _text(self) -> Reading:
+        codes = self.format.codes or self.earlier.codes
+        if self.use in ("code", "key") and not codes:
+            floats, wholes = (self._find(partial(_matching, each)) for each in (r"^\d+\.0$", r"^\d+$"))
+            if floats and wholes:
+                raise floats.fault(
+                    f"while {wholes.place} so one code may be written in two ways. Give --codes whole to"
+                    " drop every .0, or --codes verbatim to keep them apart."
+                )
+        whole = self.use == "label" or (self.use in ("code", "key") and codes == "whole")
+        reading = WHOLE_CODE if whole else TEXT
+        return reading._replace(type=self.stored) if self.stored and self.stored not in NOUNS else reading
+
+    def _typed(self) -> Reading:
+        readings = self._readings()
         for reading in readings:
             if self._fits(reading):
                 reading = self._settle(reading, readings)
-                return (
-                    reading._replace(type=stored) if stored and WIDER.get(reading.type) == stored else reading
-                )
+                wider = WIDER.get(reading.type, reading.type)
+                return reading._replace(type=wider) if wider == self.stored else reading
 
         nearest = max(readings, key=self._share)
+        mostly = self._share(nearest) >= 0.5
         misfit = self._misfit(nearest)
         assert misfit
         complaint = f"which is not {NOUNS[nearest.type]}"
-        if stored and not timed:
-            retype = f'ALTER TABLE {table} ALTER "{self.name}" TYPE text'
-            raise misfit.fault(f"{complaint}. Mend that line, or let the column hold any text: {retype}.")
-        mostly = self._share(nearest) >= 0.5
         # As text, dates would still compare, and wrongly.
-        if timed or (filtered and mostly and nearest in MOMENTS):
-            raise misfit.fault(f"{complaint}. Mend that line; 2024-01-31 08:30 is one way to write it.")
-        if not keyed and (mostly or (filtered and any(map(str.isdigit, misfit.value)))):
+        dates = mostly and nearest in MOMENTS and self.use == "expression"
+        if self.stored or dates or self.use in ("time", "quantity"):
+            raise misfit.fault(f"{complaint}.{' Mend that line.' * bool(self.use)}")
+        if mostly and self.use != "key":
             log.warning("%s", misfit.fault(f"{complaint}, so the column is kept as text."))
-        return TEXT
+        return self._text()
 
-    def _readings(self, stored: str | None, only_moments: bool) -> list[Reading]:
-        point = self.format.decimal is None and all(spool.grid.decimal_point for spool in self.spools)
-        dated = stored or pc.any(pc.match_substring_regex(self.sample, DAY)).as_py()
-        moments = MOMENTS if dated else MOMENTS[:1]  # With no day in sight, one does to say so.
-        others = [] if only_moments else [INTEGER, *[DECIMAL] * point, *GROUPED, BOOLEAN]
+    def _readings(self) -> list[Reading]:
+        # 1.234 is a fraction where commas separate the fields, and in formats that have numbers of their own.
+        point = not self.format.decimal and all(each.grid.delimiter in (",", None) for each in self.spools)
+        numbers = [INTEGER, *[DECIMAL] * point, *GROUPED]
+        wanted = {"time": MOMENTS, "key": MOMENTS, "quantity": numbers}.get(self.use or "")
         return [
             each
-            for each in others + moments
+            for each in (not self.stored and wanted) or [*numbers, BOOLEAN, *MOMENTS]
             if not each.option or getattr(self.format, each.option) in (None, each.choice)
-            if not stored or WIDER.get(each.type, each.type) == WIDER.get(stored, stored)
+            if not self.stored or WIDER.get(each.type, each.type) == WIDER.get(self.stored, self.stored)
         ]
 
     def _settle(self, first: Reading, readings: list[Reading]) -> Reading:
         """Choose among the readings that fit as well as the first. Its `choice` stays only if proven."""
         if not first.option:
             return first
-        rivals = [
-            each
-            for each in readings[readings.index(first) + 1 :]
-            if (each.type, each.option) == (first.type, first.option) and self._fits(each)
-        ]
+        later = readings[readings.index(first) + 1 :]
+        rivals = [each for each in later if each.type == first.type and each.option and self._fits(each)]
         for each in (first, *rivals):
             if each.choice == getattr(self.earlier, first.option):
                 return each
@@ -120,30 +142,40 @@ class Column:
                 )
         return first._replace(option="", choice="") if rivals else first
 
+    @cached_property
+    def sample(self) -> pa.Array:
+        """The first distinct values, if the column has any."""
+        distinct = (_present(values.unique()[:SAMPLE]) for _, _, values in self._batches())
+        return next(filter(len, distinct), pa.array([]))
+
     def _fits(self, reading: Reading) -> bool:
         return self._share(reading) == 1 and not self._misfit(reading)
 
     def _share(self, reading: Reading) -> float:
-        if reading not in self._shares:
-            self._shares[reading] = 1 - reading.parse(self.sample).null_count / len(self.sample)
-        return self._shares[reading]
+        return float(1 - reading.parse(self.sample).null_count / len(self.sample))
 
     def _misfit(self, reading: Reading) -> Cell | None:
         return self._find(lambda values: _present(values.filter(reading.parse(values).is_null())))
 
     def _find(self, pick: Callable[[pa.Array], pa.Array]) -> Cell | None:
         """The first cell whose value is among those that `pick` takes from distinct values."""
-        for spool, lines, values in self._blocks():
-            if picked := pick(values.unique()):
-                return Cell(
-                    spool, lines[values.index(picked[0]).as_py()].as_py(), self.name, picked[0].as_py()
-                )
+        for spool, lines, values in self._batches():
+            for value in pick(values.unique())[:1].to_pylist():
+                has = f"has {value[:60]!r} in column {self.name!r},"
+                line = lines and lines[values.index(value).as_py()]
+                return Cell(value, str(spool.grid.fault(line, has)) if spool else f"the table {has}")
         return None
 
-    def _blocks(self) -> Iterator[tuple[Spool, pa.Array, pa.Array]]:
+    def _batches(self) -> Iterator[tuple[Spool | None, pa.Array, pa.Array]]:
         for spool in self.spools:
             for lines, (values,) in spool.read([self.name]):
                 yield spool, lines, values
+        if self.known:
+            yield None, None, pa.array(self.known)
+
+
+def _matching(pattern: str, values: pa.Array) -> pa.Array:
+    return values.filter(pc.match_substring_regex(values, pattern))
 
 
 def _present(values: pa.Array) -> pa.Array:

@@ -1,102 +1,102 @@
-"""What every format is read as: numbered rows of text."""
+"""What every format is read as: numbered rows of text, a batch at a time."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from incdb.errors import Error, LimitError
 
-MAX_LINE = 4 << 20
-MAX_FIELD = 128 << 10
 MAX_FIELDS = 100_000
-MAX_COLUMNS = 1000
-"""In the lines layout, where each becomes a column of the table."""
 MAX_INFLATION = 200
 FREE_INFLATION = 64 << 20
 """A packed file may unpack to this many bytes, and `MAX_INFLATION` times its own size on top."""
+BATCH_CELLS = 1 << 17
 
-BLOCK = 1 << 20
-HEAD_ROWS = 200
+BETWEEN_ITEMS = "\x1f"
+"""Joins the elements of a list, in a format that has lists."""
+ASCII_PADDING = " \t\n\r\v\f\0\x1a"
+PADDING = ASCII_PADDING + "\xa0\u2007\u202f\u3000\ufeff"
 
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-class Block(NamedTuple):
-    """Some rows, by column."""
-
-    lines: pa.Array
-    columns: list[pa.Array]
+Numbers = np.ndarray[Any, Any]
 
 
-class Lists(NamedTuple):
-    """Some rows, each a list of cells."""
+class Rows(NamedTuple):
+    """Row `i` starts on line `lines[i]` of the file, and holds `cells[offsets[i] : offsets[i + 1]]`."""
 
-    lines: pa.Array
-    cells: pa.ListArray
+    lines: Numbers
+    offsets: Numbers
+    cells: pa.Array
+
+    def column(self, column: int, rows: Numbers) -> pa.Array:
+        """That cell of each of these rows, or a blank where the row is too short."""
+        places = self.offsets[rows] + column
+        return self.cells.take(pa.array(places, mask=places >= self.offsets[rows + 1])).fill_null("")
 
 
-class Grid(ABC):
-    """A file's cells. A line per item is read in `blocks`, and ragged or very wide rows in `lists`."""
+@dataclass
+class Grid:
+    """A file's rows, and what its format settles about them."""
 
-    unit = "row"
-    fimi = False
-    decimal_point = True
-    """Whether the format settles that 1.234 is a fraction."""
-    header: bool | None = None
-    """Whether the first row names the columns, if the format settles it."""
-    rival: tuple[str, str] | None = None
-    """The delimiter that was chosen, and another that would do nearly as well."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    @abstractmethod
-    def rows(self, start: int = 0) -> Iterator[Row]:
-        """The rows from line `start` on that are not blank."""
-
-    def blocks(self, start: int, width: int) -> Iterator[Block]:
-        """The same, `width` cells each. Blank rows may be among them."""
-        for rows in batched(self.rows(start)):
-            yield self.block(rows, width)
-
-    def lists(self, start: int, width: int | None) -> Iterator[Lists]:
-        """The same, of any width if that is None."""
-        for rows in batched(self.rows(start)):
-            yield self.listed(rows, width)
-
-    def head(self, start: int = 0) -> list[Row]:
-        """The first rows, trimmed, from which the layout is told."""
-        rows = next(batched(islice(self.rows(start), HEAD_ROWS), 4 * BLOCK), [])
-        for row in rows:
-            if len(row.cells) > MAX_FIELDS:
-                raise self.fault(row.line, f"passes the limit of {MAX_FIELDS:,} fields.", LimitError)
-        return [Row(line, [cell.strip() for cell in cells]) for line, cells in rows]
-
-    def fit(self, row: Row, width: int) -> list[str]:
-        """A row's cells in a table of that width. A sheet leaves out the blank ones at the end."""
-        if any(cell.strip() for cell in row.cells[width:]):
-            raise self.fault(row.line, f"has a value outside the table's {width} columns. Mend the file.")
-        return row.cells[:width] + [""] * (width - len(row.cells))
-
-    def block(self, rows: list[Row], width: int) -> Block:
-        columns = zip(*(self.fit(row, width) for row in rows), strict=True)
-        return Block(
-            pa.array([row.line for row in rows]), [pa.array(cells, pa.string()) for cells in columns]
-        )
-
-    def listed(self, rows: list[Row], width: int | None) -> Lists:
-        cells = [self.fit(row, width) if width else row.cells for row in rows]
-        return Lists(pa.array([row.line for row in rows]), pa.array(cells, pa.list_(pa.string())))
+    name: str
+    rows: Iterator[Rows]
+    delimiter: str | None = None
+    """None if it is not text."""
+    rival: str | None = None
+    """Another delimiter that would do nearly as well."""
+    layout: str | None = None
+    named: bool = False
+    """Whether the first row is sure to name the columns."""
+    lists: tuple[int, ...] = ()
+    """The columns that hold lists."""
 
     def fault(self, line: int, complaint: str, kind: type[Error] = Error) -> Error:
-        return kind(f"{self.name}, {self.unit} {line}, {complaint}")
+        return kind(f"{self.name}, {'line' if self.delimiter else 'row'} {line}, {complaint}")
+
+
+def batched(name: str, rows: Iterable[tuple[int, list[str]]]) -> Iterator[Rows]:
+    """From a reader that gives one row at a time, with the number of its line."""
+    lines: list[int] = []
+    offsets, cells = [0], list[str]()
+    for line, row in rows:
+        lines.append(line)
+        cells += row or [""]
+        offsets.append(len(cells))
+        if len(cells) >= BATCH_CELLS:
+            yield _rows(name, lines, offsets, cells)
+            lines, offsets, cells = [], [0], []
+    if lines:
+        yield _rows(name, lines, offsets, cells)
+
+
+def _rows(name: str, lines: list[int], offsets: list[int], cells: list[str]) -> Rows:
+    rows = Rows(np.array(lines, np.int64), np.array(offsets, np.int64), clean(pa.array(cells, pa.string())))
+    for line in rows.lines[np.diff(rows.offsets) > MAX_FIELDS]:
+        raise LimitError(f"{name}, line {line}, passes the limit of {MAX_FIELDS:,} fields.")
+    return rows
+
+
+def clean(values: pa.Array) -> pa.Array:
+    """Trim, and make alike what looks alike: no-break spaces, and accents stored apart from letters."""
+    if joined(values).isascii():
+        return pc.ascii_trim(values, ASCII_PADDING)
+    values = pc.utf8_trim(values, PADDING)
+    foreign = pc.invert(pc.string_is_ascii(values))
+    composed = pc.utf8_normalize(values.filter(foreign), "NFC")
+    return pc.replace_with_mask(values, foreign, pc.replace_substring(composed, "\xa0", " "))
+
+
+def joined(values: pa.Array) -> bytes:
+    """The texts, end to end."""
+    if not len(values):
+        return b""
+    _, offsets, data = values.buffers()
+    first, last = np.frombuffer(offsets, np.int32, len(values) + 1, 4 * values.offset)[[0, -1]]
+    return bytes(data[first:last]) if data else b""
 
 
 def check_inflation(name: str, packed: int, unpacked: int) -> None:
@@ -116,16 +116,3 @@ def unreadable(name: str, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise Error(f"{name} cannot be read as {kind} ({error}). Export it again.") from error
-
-
-def batched(rows: Iterable[Row], limit: int = BLOCK) -> Iterator[list[Row]]:
-    """Lists of rows that take a bounded amount of memory."""
-    batch, size = [], 0
-    for row in rows:
-        batch.append(row)
-        size += len("".join(row.cells)) + 8 * len(row.cells) + 32
-        if size >= limit:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -33,7 +33,7 @@ class Reading(NamedTuple):
     """With `option`, what picks this reading where another would fit too."""
 
     def convert(self, values: pa.Array) -> pa.Array:
-        return values if self.type == "text" else _by_distinct(self.parse, values)
+        return values if self == TEXT else _by_distinct(self.parse, values)
 
 
 def _by_distinct(parse: Callable[[pa.Array], pa.Array], values: pa.Array) -> pa.Array:
@@ -96,6 +96,8 @@ def _day(order: str, text: str) -> str | None:
 
 
 TEXT = Reading("text", lambda values: values)
+WHOLE_CODE = Reading("text", lambda values: pc.replace_substring_regex(values, r"^(\d+)\.0$", r"\1"))
+"""For a code that was a floating-point number on its way here: 39.0 is 39."""
 INTEGER = Reading("int8", partial(_only, f"-?{WHOLE}"))
 DECIMAL = Reading("numeric", partial(_only, rf"-?{WHOLE}(\.\d{{1,40}})?{EXPONENT}"))
 GROUPED = [

@@ -47,8 +47,11 @@ WHERE c.oid = to_regclass($1);
 
 -- name: create
 -- The comments are how `load` knows its own tables. They survive a dump and restore, and not a DROP.
+CREATE TABLE {table} ({columns});
+COMMENT ON TABLE {table} IS {mark};
+
+-- name: create_record
 DROP TABLE IF EXISTS {record};
-CREATE TABLE {table} ({columns}, load_id integer);
 CREATE TABLE {record} (
     load_id integer PRIMARY KEY,
     file text NOT NULL,
@@ -58,8 +61,7 @@ CREATE TABLE {record} (
     repeats text,
     options jsonb NOT NULL
 );
-COMMENT ON TABLE {table} IS {table_mark};
-COMMENT ON TABLE {record} IS {record_mark};
+COMMENT ON TABLE {record} IS {mark};
 
 -- name: index
 -- Made once the first lines are in, which is faster than keeping it up. A small sample does until autovacuum's.
@@ -68,30 +70,65 @@ SET LOCAL default_statistics_target = 10;
 ANALYZE {table} ({key});
 
 -- name: drop
-DROP TABLE {table}, {record};
+DROP TABLE IF EXISTS {table};
+
+-- name: count
+SELECT count(*) FROM {table};
+
+-- name: empty
+DELETE FROM {table};
 
 -- name: add_column
 ALTER TABLE {table} ADD {column} {type};
 
--- name: retype_column
+-- name: cast_column
 ALTER TABLE {table} ALTER {column} TYPE {type} USING {column}::{type};
 
--- name: has_values
-SELECT EXISTS (SELECT FROM {table} WHERE {column} IS NOT NULL) AS found;
+-- name: reread_column
+-- The JSON object says what each of the column's values means.
+ALTER TABLE {table} ALTER {column} TYPE {type} USING ({meanings} ->> {column}::text)::{type};
+
+-- name: some_values
+SELECT ARRAY(SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT 1000);
+
+-- name: all_values
+SELECT ARRAY(SELECT DISTINCT {column}::text FROM {table} WHERE {column} IS NOT NULL);
+
+-- name: often_positive
+-- In a ledger of stock, it is the sales that are negative.
+SELECT coalesce(avg((quantity > 0)::int) > 0.25, true) FROM (SELECT {column} FROM {table} LIMIT 1000) AS line (quantity);
+
+-- name: has_strays
+-- Lines that came from no file.
+SELECT EXISTS (SELECT FROM {table} WHERE load_id IS NULL);
+
+-- name: gather_names
+INSERT INTO {table} ({item}, {name})
+SELECT DISTINCT ON (code) code, name
+FROM (SELECT {item}, {name}, count(*) FROM {sales} WHERE {name} IS NOT NULL GROUP BY 1, 2) AS named (code, name, uses)
+WHERE code IS NOT NULL
+ORDER BY code, uses DESC, name::text COLLATE "C";
 
 -- name: loads
 -- The files loaded so far. If the user has emptied the table, there are none.
 DELETE FROM {record} WHERE lines > 0 AND NOT EXISTS (SELECT FROM {table});
-SELECT * FROM {record} ORDER BY load_id;
+SELECT load_id, file, loaded_at, lines, digest, repeats, options FROM {record} ORDER BY load_id;
 
--- name: record
+-- name: save
 INSERT INTO {record} (load_id, file, lines, digest, repeats, options) VALUES ($1, $2, $3, $4, $5, $6)
-RETURNING *;
+ON CONFLICT (load_id) DO UPDATE SET options = excluded.options;
+
+-- name: opening
+-- The first $2 baskets of load $1.
+SELECT {key}, array_agg({item}) FROM {table} WHERE load_id = $1 GROUP BY 1 ORDER BY 1 LIMIT $2;
+
+-- name: delete_lines
+DELETE FROM {table} WHERE load_id = $1;
 
 -- name: forget
--- Take back the loads from $1 to $2.
-WITH forgotten AS (DELETE FROM {record} WHERE load_id BETWEEN $1 AND $2)
-DELETE FROM {table} WHERE load_id BETWEEN $1 AND $2;
+-- Take back the loads from $1 on.
+WITH forgotten AS (DELETE FROM {record} WHERE load_id >= $1)
+DELETE FROM {table} WHERE load_id >= $1;
 
 -- name: last_number
 SELECT coalesce(max({key}), 0) AS number FROM {table};
@@ -113,7 +150,7 @@ LIMIT 1;
 DELETE FROM {table} WHERE ({key}) IN (SELECT * FROM unnest({arrays}));
 
 -- name: copy
-COPY {table} ({columns}, load_id) FROM STDIN (NULL '');
+COPY {table} ({columns}) FROM STDIN (NULL '');
 
 -- name: publications
 -- A subscriber lacks a new table, and would halt at its first row.

@@ -16,15 +16,6 @@ from tests import oracle
 HUGE_BASKET = ",".join(f"item{number}" for number in range(40))
 
 
-@pytest.fixture
-def file(tmp_path):
-    def file(name, text):
-        (tmp_path / name).write_text(text.replace(" / ", "\n") + "\n", encoding="utf-8")
-        return tmp_path / name
-
-    return file
-
-
 def baskets(shop):
     return {key: "".join(items) for key, items in shop.execute("SELECT basket, items FROM incdb.baskets")}
 
@@ -71,38 +62,6 @@ def test_a_file_of_another_layout_is_not_taken_for_more_baskets(model, file):
             model.load(file("2.csv", text))
 
 
-def test_a_file_without_keys_that_has_grown_is_not_doubled(model, shop, file):
-    model.load(file("log.dat", "a b / c"))
-    grown = file("log.dat", "a b / c / d")
-    with pytest.raises(Error, match="--repeats extend"):
-        model.load(grown)
-    model.load(grown, repeats="extend")
-    model.load(file("log.dat", "e"))
-    assert sorted(baskets(shop).values()) == ["ab", "c", "d", "e"]
-
-
-@pytest.mark.parametrize(
-    ("repeats", "expected"),
-    [
-        ("replace", {"1": "c", "2": "a", "3": "d"}),
-        ("extend", {"1": "abc", "2": "a", "3": "d"}),
-        ("apart", {"1": "ab", "2": "a", "1 (load 2)": "c", "3 (load 2)": "d"}),
-    ],
-)
-def test_repeated_keys_are_refused_until_the_user_says_what_they_mean(model, shop, file, repeats, expected):
-    first, second = file("1.csv", "receipt,item / 1,a / 1,b / 2,a"), file("2.csv", "ITEM,Receipt / c,1 / d,3")
-    with pytest.raises(Error, match=r"2.csv repeats baskets of .*1.csv, such as '1'.*--repeats"):
-        model.load(first, second)
-    assert relations(shop) == set()
-    model.load(first)
-    for _ in range(2):
-        model.load(second, repeats=repeats)
-        assert baskets(shop) == expected
-    if repeats == "replace":
-        model.load(first, repeats="replace")
-        assert baskets(shop) == {"1": "ab", "2": "a", "3": "d"}
-
-
 def test_later_files_are_read_like_the_first_and_columns_follow_them(model, shop, file):
     first = file("1.csv", "Member;Day;What;Qty;Note / 007;31/01/2024;a;1; / 007;31/01/2024;b;-1;")
     model.load(first, basket="member,DAY", item="what", where="Qty > 0")
@@ -117,7 +76,6 @@ def test_later_files_are_read_like_the_first_and_columns_follow_them(model, shop
         ("member;day;what / 8;01/02/2024;c", {}, "no column 'qty'"),
         ("member;day;what;qty / 7;2024-02-01;d;1", {}, "repeats baskets"),
         ("member;day;what;qty / 8;01/02/2024;c;1", {"item": "qty"}, "unlike the other sales"),
-        ("member;day;what;qty / 8;01/02/2024;c;1", {"where": "qty > 1"}, "another --where"),
         ("member;day;what;qty / 8;01/02/2024;c;1", {"table": "other"}, "watches public.sales"),
         ("a,b / a", {"layout": "baskets"}, "no basket keys"),
     ]

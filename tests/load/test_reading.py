@@ -8,79 +8,40 @@ import uuid
 import zipfile
 from collections import Counter
 from datetime import datetime
+from pathlib import Path
 
+import numpy as np
 import openpyxl
+import pandas as pd
+import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from incdb import Error, LimitError
-from incdb.load import text
-from incdb.load.cells import clean
+from incdb.load import grid
 from incdb.load.columns import Column
-from incdb.load.format import Format, open_grid
-from incdb.load.layout import find_layout
-from incdb.load.spool import column_names, write_spool
+from incdb.load.format import Format
+from incdb.load.spool import column_names
+from tests.load.makers import parquet, workbook, zipped
 
 CLEAN = "Receipt,Item,Quantity\n1,thé,2\n1,007,1\n2,7,3\n"
 LINES = [("1", "thé"), ("1", "007"), ("2", "7")]
 
 
 @pytest.fixture
-def spool(tmp_path):
-    def spool(content, name="sales.csv", **options):
-        path = tmp_path / name
-        if content is not None:
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        format = Format(**options)
-        with open_grid(path, format, tmp_path / "unpacked") as grid:
-            return write_spool(grid, find_layout(grid, format, Format()), tmp_path / "spool")
-
-    return spool
-
-
-@pytest.fixture
-def lines(spool):
-    def lines(*args, **options):
-        spooled = spool(*args, **options)
-        blocks = spooled.read([*spooled.basket, spooled.item])
-        rows = [row for _, columns in blocks for row in zip(*(c.to_pylist() for c in columns), strict=True)]
-        return [tuple(map(str, row)) for row in rows if "" not in row]
-
-    return lines
-
-
-@pytest.fixture
 def typed(spool):
-    def typed(values, delimiter=",", filtered=False, **options):
+    def typed(values, delimiter=",", use="expression", **options):
         file = io.StringIO()
         csv.writer(file, delimiter=delimiter).writerows(
             [("receipt", "item", "x"), *((1, "a", v) for v in values)]
         )
         spooled = spool(file.getvalue(), **options)
-        reading = Column("x", [spooled], Format(**options), Format()).reading(None, "sales", filtered)
+        reading = Column("x", use, [spooled], None, [], Format(**options), Format()).reading()
         return reading.type, [
             v for _, (each,) in spooled.read(["x"]) for v in reading.convert(each).to_pylist()
         ]
 
     return typed
-
-
-def workbook(**sheets):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(file)
-    return file.getvalue()
-
-
-def parquet(**columns):
-    sink = pa.BufferOutputStream()
-    pq.write_table(pa.table(columns), sink)
-    return sink.getvalue().to_pybytes()
 
 
 @pytest.mark.parametrize(
@@ -130,6 +91,15 @@ def test_a_file_as_people_save_it_gives_the_clean_files_lines(lines, saved):
         ("9,1,0\n8,1,1\n", {"basket": ["1"], "first_item": 0}, {"0": 2, "1": 1}),
         ("9,a,b\n8,a\n", {"basket": ["1"]}, {"a": 2, "b": 1}),
         ("r,x\n9,a\n8,a\n", {"basket": ["1"], "item": "2"}, {"a": 2}),
+        ("receipt,item\n1,a\n2,b\n3,a\n", {"split": ""}, {"a": 2, "b": 1}),
+        ("nan,rice\nrice\n", {"blank": []}, {"nan": 1, "rice": 2}),
+        ("tid,items\n1,a; b\n2,a;\n3,\n", {"split": ";", "delimiter": ","}, {"a": 2, "b": 1}),
+        (
+            'tid;items\n1;["a, b", "caf\\u00e9"]\n2;{café,it\'s}\n',
+            {"split": ","},
+            {"a, b": 1, "café": 2, "it's": 1},
+        ),
+        ("a,b,total\n2,-1,9\n0.5,1,9\n", {"layout": "matrix", "ignore": ["total"]}, {"a": 2, "b": 1}),
         ("Daily sales\n\na,b\na\n", {"layout": "baskets", "skip": 1}, {"a": 2, "b": 1}),
     ],
 )
@@ -144,7 +114,18 @@ def test_each_layout_gives_its_items(lines, content, options, counts):
         ("1,4,5\n2,1\n3,2,4,5\n", {}, "--basket 1"),
         ("member,item\n1,a\n", {}, "'member', 'item'"),
         ("order,invoice,item\n1,2,a\n", {}, "--basket"),
-        ("receipt,a,b\n7,1,0\n8,1,1\n", {}, "line 2.*--basket 1"),
+        ("receipt,a,b\n7,1,0\n8,1,1\n", {}, "'receipt'.*--basket 1"),
+        ("a,b\n1,0\n1,maybe\n", {"layout": "matrix"}, "line 3.*--ignore 2"),
+        ("501,2,0\n502,0,1\n", {"layout": "matrix", "header": False}, "--basket 1"),
+        ("7,2,2\n8,0,3\n", {"layout": "matrix", "basket": ["1"]}, "--header or --no-header"),
+        ("Who,What\nann,tea\nann,jam\n", {"basket": ["1"], "item": "2"}, "--header or --no-header"),
+        ("Who,A,B\n7,tea,jam\n8,tea\n", {"basket": ["1"], "layout": "baskets"}, "--header"),
+        ("Products\ntea,jam\ntea\n", {"layout": "baskets"}, "--header"),
+        ("V1,V2\ntea,jam\ntea,\n", {"layout": "baskets"}, "--header"),
+        ("2 7 8\n1 7\n3 7 8 9\n", {"name": "a.dat"}, "--ignore 1"),
+        ("receipt,item\n1,a\n2,b\n3,a\n", {}, "one item in each basket.*--basket"),
+        ("receipt,item\nNULL,a\nNULL,b\n", {}, "--blank 'NULL'"),
+        ("1 2 3:10:2 3 5\n", {"name": "a.txt"}, "SPMF's format for utilities"),
         ("Receipt,Item 1,Item 2\n1,a,b\n", {}, "--basket"),
         ("Daily sales\n\na,b\na\n", {"layout": "baskets"}, "--skip N"),
         ("# Exported: today\na,b\na\n", {"layout": "baskets"}, "--skip N"),
@@ -162,10 +143,12 @@ def test_each_layout_gives_its_items(lines, content, options, counts):
         (CLEAN + "3,a\0b,1\n", {}, "line 5, has a NUL"),
         ("", {}, "is empty"),
         (None, {}, "no file"),
-        (CLEAN, {"name": "sales.xls"}, "Save it as"),
-        (CLEAN, {"name": "sales.xlsx"}, "cannot be read as an Excel"),
-        (CLEAN, {"name": "sales.parquet"}, "cannot be read as a Parquet"),
-        (gzip.compress(CLEAN.encode())[:-9], {"name": "sales.csv.gz"}, "not a whole gzip"),
+        (CLEAN, {"name": "sales.json"}, "Save it as"),
+        (CLEAN, {"name": "sales.xls"}, "cannot be read as a workbook"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), {"name": "sales.zip"}, "holds 2 files"),
+        (CLEAN, {"name": "sales.xlsx"}, "cannot be read as a workbook"),
+        (CLEAN, {"name": "sales.parquet"}, "cannot be read as Parquet"),
+        (gzip.compress(CLEAN.encode())[:-9], {"name": "sales.csv.gz"}, "as a whole .gz file"),
     ],
 )
 def test_a_doubt_or_a_bad_row_is_named_with_what_settles_it(lines, content, options, message):
@@ -178,56 +161,35 @@ def test_another_encoding_is_read_when_named(lines, encoding):
     assert lines(CLEAN.encode(encoding), encoding=encoding) == LINES
 
 
-def test_the_fast_path_reads_what_the_csv_module_wrote_wherever_blocks_end(spool, monkeypatch):
+def test_what_the_csv_module_wrote_is_read_wherever_batches_end(spool, monkeypatch):
     generator = random.Random(1)
     cells = ["a"] * 30 + ["b,c", 'say "x"', "two\nlines", '"', "é"]
-    rows = [[str(line), generator.choice(cells), generator.choice(cells)] for line in range(300)]
+    rows = [[str(line // 2), generator.choice(cells), generator.choice(cells)] for line in range(300)]
     file = io.StringIO()
     csv.writer(file).writerows([["receipt", "item", "note"], *rows])
-    for block in (5, 40, 300):
-        monkeypatch.setattr(text, "BLOCK", block)
+    for size in (7, 40, 300):
+        monkeypatch.setattr(grid, "BATCH_CELLS", size)
         spooled = spool(file.getvalue(), delimiter=",")
         table = pa.concat_tables(pa.table([*c, n], list("abcn")) for n, c in spooled.read(spooled.names))
         assert [[row[name] for name in "abc"] for row in table.to_pylist()] == rows
         assert table["n"][-1].as_py() == 301 + sum(cell.count("\n") for row in rows[:-1] for cell in row)
 
 
-@pytest.mark.parametrize("delimiter", [",", " "])
-def test_the_fast_path_reads_odd_spaces_and_quotes_as_the_slow_one_does(tmp_path, monkeypatch, delimiter):
-    generator = random.Random(2)
-    cells = ["a"] * 6 + ["", " a", '"a, "', ' "a"', '  "a,b"', '" ""a"""', 'a "b"', '"a" ', '"a\n "']
-    path = tmp_path / "sales.csv"
-
-    def read():
-        try:
-            blocks = list(text.Text("sales", path, ".csv", "utf-8", delimiter).blocks(1, 3))
-        except Error as error:
-            return str(error)
-        columns = ([lines, *map(clean, cells)] for lines, cells in blocks)
-        rows = (row for each in columns for row in zip(*(c.to_pylist() for c in each), strict=True))
-        return [row for row in rows if any(row[1:])]
-
-    for _ in range(300):
-        rows = (generator.choices(cells, k=generator.choice([2, 3, 3, 3, 3])) for _ in range(2))
-        path.write_text("\n".join(map(delimiter.join, rows)))
-        with monkeypatch.context() as patch:
-            patch.setattr(text.Text, "_fast_block", lambda *args: None)
-            slow = read()
-        assert read() == slow, path.read_text()
-
-
-def test_a_quoted_value_that_ends_in_a_space_keeps_to_the_fast_path(lines, monkeypatch):
-    monkeypatch.setattr(text.Text, "block", lambda *args, **options: pytest.fail("slow"))
-    assert lines('receipt,item\n1,"card, "\n1,"7"" frame  "\n') == [("1", "card,"), ("1", '7" frame')]
+def test_every_row_is_accounted_for(spool):
+    text = "Sales\n\n" + CLEAN + "Receipt,Item,Quantity\n3,,1\n,,\n,,7\n"
+    assert str(spool(text)).split("\n")[1:] == [
+        "  Rows: 3 of sales, 2 header, 1 title, 2 blank, 2 without a basket or an item.",
+        "  The first basket has 'thé', '007'.",
+    ]
 
 
 @pytest.mark.parametrize(
     ("content", "name", "message"),
     [
-        (lambda: CLEAN + "3," * (3 << 20), "sales.csv", "line 5.*characters a line"),
+        (lambda: CLEAN + "3," * (3 << 20), "sales.csv", "line 5.*4,194,304 characters"),
         (lambda: "a," * 200_000, "sales.csv", "line 1.*100,000 fields"),
         (lambda: CLEAN + "3,a," + "x" * 200_000, "sales.csv", "line 5.*a field"),
-        (lambda: CLEAN + "3,a,1\n" * 300 + "3,a," + "x" * 200_000, "sales.csv", "line 305.*bytes"),
+        (lambda: CLEAN + "3,a,1\n" * 300 + "3,a," + "x" * 200_000, "sales.csv", "line 305.*a field"),
         (lambda: CLEAN + "3," + "x" * 1001 + ",1\n", "sales.csv", "line 5.*1,000 bytes"),
         (lambda: gzip.compress(b"\n" * (1 << 20)) * 5000, "sales.csv.gz", "unpacks to"),
         (
@@ -268,6 +230,58 @@ def test_a_code_keeps_the_zeros_that_its_cell_shows(lines, tmp_path):
     assert lines(None, name="a.xlsx") == [("1", "007"), ("1", "7")]
 
 
+def test_an_xls_workbook_and_a_zip_of_one_file_are_read(lines):
+    assert lines((Path(__file__).parent / "sales.xls").read_bytes(), name="a.xls") == LINES
+    assert lines(zipped({"out/a.csv": CLEAN, "__MACOSX/._a.csv": "junk"}), name="a.zip") == LINES
+
+
+def test_a_workbooks_escaped_carriage_return_is_trimmed(lines):
+    book = workbook(Sales=[["receipt", "item"], [1, "milk_x000D_"], [1, "SKU_x1234_"]])
+    assert lines(book, name="a.xlsx") == [("1", "milk"), ("1", "SKU_x1234_")]
+
+
+@pytest.mark.parametrize(
+    "unused",
+    [
+        [[], None, ["x", "y"]],
+        pa.array([[("k", 1)], None, []], pa.map_(pa.string(), pa.int8())),
+        [b"\xff\0", b"", None],
+        np.array([1.5, 2, np.nan], np.float16),
+        [{"a": 1}, None, {"a": 2}],
+        [[{"a": 1}], None, []],
+        [None] * 3,
+    ],
+)
+def test_an_unused_parquet_column_changes_no_sale(lines, unused):
+    assert lines(parquet(receipt=[1, 1, 2], item=["thé", "007", "7"], tags=unused), name="a.parquet") == LINES
+
+
+def test_parquet_lists_of_a_fixed_size_and_sparks_far_dates(lines, spool):
+    pairs = pa.array([["a", "b"]], pa.list_(pa.string(), 2))
+    assert lines(parquet(receipt=[1], items=pairs), name="a.parquet") == [("1", "a"), ("1", "b")]
+    spark = parquet(int96=True, receipt=[1], item=["a"], until=[datetime(9999, 12, 31)])
+    [(_, [until])] = spool(spark, name="a.parquet").read(["until"])
+    assert until[0].as_py().startswith("9999-12-31")
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"Receipt": [1.0, 1.0, 2.0], "Item": ["thé", "007", 7]}, index=[9, 3, 4]),
+        pd.DataFrame({"Receipt": [1, 1, 2], "Item": pd.Categorical(["thé", "007", "7"])}).set_index(
+            "Receipt"
+        ),
+        pd.DataFrame({"items": [["thé", "007"], ["7"]]}),
+        pl.DataFrame({"receipt": [1, 1, 2], "item": ["thé", "007", "7"]}),
+        pl.DataFrame({"receipt": [1, 1, 2], "item": ["thé", "007", "7"]}).cast({"item": pl.Categorical}),
+        pl.DataFrame({"receipt": [1, 2], "items": [["thé", "007"], ["7"]]}),
+        pa.table({"thé": [True, False], "007": [True, False], "7": [False, True]}),
+    ],
+)
+def test_a_data_frame_gives_the_clean_files_lines(lines, frame):
+    assert lines(frame) == LINES
+
+
 def test_parquet_codes_read_as_they_would_in_csv(lines):
     floats = parquet(
         receipt=[1.0, None, 12345678901234.0], item=["a", "b", "c"], sold=[datetime(2024, 1, 2)] * 3
@@ -300,8 +314,13 @@ def test_parquet_codes_read_as_they_would_in_csv(lines):
             ["2024-02-01", "2024-03-03", "2024-04-05"],
         ),
         (["2024-01-02T03:04:05+01:00"], {}, "timestamptz", ["2024-01-02T03:04:05+01:00"]),
-        (["20240102"], {"time": "x"}, "date", ["2024-01-02"]),
+        (["20240102"], {"use": "time"}, "date", ["2024-01-02"]),
         (["2024-02-30"], {}, "text", ["2024-02-30"]),
+        (["03/01/19", "25/01/19"], {"use": None}, "text", ["03/01/19", "25/01/19"]),
+        (["1,234"], {"use": None}, "text", ["1,234"]),
+        (["17850.0", "007"], {"use": "label"}, "text", ["17850", "007"]),
+        (["39.0", "39", "1.05"], {"use": "code", "codes": "whole"}, "text", ["39", "39", "1.05"]),
+        (["39.0", "39"], {"use": "code", "codes": "verbatim"}, "text", ["39.0", "39"]),
     ],
 )
 def test_other_columns_are_typed_by_all_their_values(typed, values, options, kind, expected):
@@ -319,8 +338,10 @@ def test_a_date_far_down_the_file_settles_the_order(typed):
         (["01/01/2024", "01/02/2024"], {}, "line 3.*--dates day-first.*--dates month-first"),
         (["1,234"], {}, "line 2.*--decimal point.*--decimal comma"),
         (["1.234"], {"delimiter": ";"}, "--decimal"),
-        (["2024-01-02", "soon"], {"time": "x"}, "line 3.*not a date"),
-        (["2024-01-02", "soon"], {"filtered": True}, "line 3.*not a date"),
+        (["1", "a dozen"], {"use": "quantity"}, "line 3.*not a number"),
+        (["39", "39.0"], {"use": "code"}, "line 3.*line 2.*--codes whole"),
+        (["2024-01-02", "soon"], {"use": "time"}, "line 3.*not a date"),
+        (["2024-01-02", "soon"], {}, "line 3.*not a date"),
     ],
 )
 def test_a_value_in_doubt_is_named_with_its_line(typed, values, options, message):

@@ -1,0 +1,72 @@
+"""Giving the table the columns of the files, in the types that they and the model need."""
+
+import logging
+
+from psycopg import sql
+
+from incdb.errors import Error
+from incdb.load.columns import Column, Use
+from incdb.load.format import Format
+from incdb.load.sales import Sales
+from incdb.load.spool import Spool
+from incdb.load.target import Target
+from incdb.load.values import INTEGER, Reading
+
+UNFIT = {"time": "text", "quantity": "text", "expression": "text", "label": "numeric"}
+"""For each use, a type that the column may have only because nothing used it."""
+
+
+class Shape:
+    """How each column is to be read. Nothing is written until `apply`."""
+
+    def __init__(self, table: Sales, target: Target, first: Spool, new: list[Spool], format: Format) -> None:
+        self.table, self.target, self.format = table, target, format
+        self.readings: dict[str, Reading] = {}
+        self.reread: dict[str, list[str]] = {}
+        """The values of each stored column that the model is to use from now on."""
+        names = list(dict.fromkeys([*(name for spool in new for name in spool.names), *table.columns]))
+        uses = target.uses(first, names)
+        for spool in new:
+            for name in sorted(uses.keys() - spool.names):
+                if uses[name] != "quantity" or target.literal(name) is not None:
+                    raise Error(
+                        f"{spool.name} has no column {name!r}, which the model uses. Export it with that."
+                    )
+                logging.getLogger("incdb").warning(
+                    "%s has no column %r, so every line counts.", spool.name, name
+                )
+
+        shared = bool(set(table.models) - {table.db.schema})  # Another model may use any column, as it is.
+        settled = table.columns if shared else target.definition.columns if target.definition else []
+        for name in names:
+            having = [spool for spool in new if name in spool.names]
+            use = uses.get(name) or ("expression" if shared else None)
+            unfit = bool(use) and name not in settled and table.columns.get(name, "") == UNFIT.get(use or "")
+            if first.numbered and name in first.basket:
+                self.readings[name] = INTEGER
+            elif having or unfit:
+                self.readings[name] = self._reading(name, use, having, unfit)
+
+    def apply(self) -> None:
+        table, types = self.table, {name: reading.type for name, reading in self.readings.items()}
+        if not table.columns:
+            table.create(types, table.key)
+        table.add_columns(types)
+        for name, reading in self.readings.items():
+            if table.columns[name] != reading.type:
+                table.retype(name, reading, self.reread.get(name))
+
+    def _reading(self, name: str, use: Use, spools: list[Spool], unfit: bool) -> Reading:
+        table, known = self.table, []
+        stored = table.columns.get(name)
+        if unfit:
+            known = self.reread[name] = table.value("all_values", column=sql.Identifier(name))
+        elif stored == "text":
+            known = table.value("some_values", column=sql.Identifier(name))
+        if unfit or (stored == "text" and not known):
+            stored = None
+        column = Column(name, use, spools, stored, known, self.format, table.earlier)
+        if not stored and (literal := self.target.literal(name)) and not column.sample:
+            # With no values to go by, it takes the type of what it is compared with.
+            column = Column(name, use, [], None, [literal], self.format, table.earlier)
+        return column.reading()

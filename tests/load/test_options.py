@@ -1,0 +1,72 @@
+"""What `load` chooses for the model, and the source options that it passes on."""
+
+import pandas as pd
+import pytest
+
+from incdb import Error, UsageError
+
+RETAIL = (
+    "InvoiceNo,StockCode,Description,Quantity,Unit Price,Day,CustomerID"
+    " / 1,T1,Tea,2,1.5,03/01/19,7.0 / 1,J1,Jam,1,3,03/01/19,7.0 / 1,J1,damaged,-1,3,03/01/19,7.0"
+    " / 2,J1,Jam,1,3,25/01/19, / C3,T1,Tea,-1,1.5,25/01/19,8.0"
+)
+
+
+def baskets(shop):
+    return {key: "".join(items) for key, items in shop.execute("SELECT basket, items FROM incdb.baskets")}
+
+
+def test_a_clear_quantity_and_name_apply_and_load_says_so(model, shop, file):
+    said = str(model.load(file("1.csv", RETAIL)))
+    assert "The basket is 'InvoiceNo', and the item is 'StockCode'" in said
+    assert "by the column quantity" in said
+    assert "names from the column description" in said
+    assert baskets(shop) == {"1": "T1", "2": "J1"}
+    model.load(file("2.csv", "InvoiceNo,StockCode,Description / 4,M1,Milk"))
+    assert model.names(["J1", "M1"]) == ["Jam", "Milk"]
+
+    model.load(file("1.csv", RETAIL), file("2.csv", RETAIL), redo=True, quantity="none", names="none")
+    assert baskets(shop) == {"1": "J1T1", "2": "J1", "C3": "T1"}
+    assert model.names(["J1"]) == ["J1"]
+
+
+def test_a_column_that_the_model_does_not_use_never_stops_a_load(model, shop, file):
+    model.load(file("1.csv", "receipt,item,size,day / 1,a,3,2024-01-31"))
+    model.load(file("2.csv", "receipt,item,size,day / 2,b,XL,01/02/2024"))
+    assert shop.execute("SELECT size, day FROM sales").fetchall() == [
+        ("3", "2024-01-31"),
+        ("XL", "01/02/2024"),
+    ]
+
+    with pytest.raises(Error, match=r"'2\.0'.*--codes whole"):
+        model.load(file("3.csv", "receipt,item / 2.0,c"))
+    with pytest.raises(Error, match="repeats baskets"):
+        model.load(file("3.csv", "receipt,item / 2.0,c"), codes="whole")
+
+
+def test_a_header_alone_gives_an_empty_model_that_takes_the_next_file(model, shop, file):
+    header, where = "receipt,item,quantity,shop,day", "quantity > 0 AND shop = 'a' AND day > '2024-01-01'"
+    assert model.load(file("1.csv", header), where=where).refresh.baskets == 0
+    model.load(file("2.csv", f"{header} / 1,a,0.5,a,31/01/2024 / 1,b,-1,a,31/01/2024"))
+    assert baskets(shop) == {"1": "a"}
+
+
+def test_a_catalogue_beside_the_sales_gives_the_names(model, shop, file):
+    sales, products = file("1.csv", "receipt,sku / 1,07 / 1,8"), file("Products.csv", "SKU,Name / 07,Tea")
+    with pytest.raises(UsageError):
+        model.load(sales, catalogue=products, where="nothing")
+    assert shop.execute("SELECT to_regclass('products')").fetchone() == (None,)
+    assert "names from the column name of public.products" in str(model.load(sales, catalogue=products))
+    model.load(catalogue=file("Products.csv", "SKU,Name,Aisle / 07,Green tea,Drinks / 8,Jam,Spreads"))
+    assert model.names(["07", "8"]) == ["Green tea", "Jam"]
+    with pytest.raises(Error, match="no column 'name'"):
+        model.load(catalogue=file("Products.csv", "SKU,Aisle / 07,Drinks"))
+
+
+def test_a_data_frame_is_loaded_once_like_the_file_of_its_lines(model, shop, file):
+    frame = pd.DataFrame({"order_id": [1, 1, 2], "sku": ["a", "b", "a"]})
+    assert model.load(frame).lines == 3
+    assert model.load(frame, file("1.csv", "order_id,sku / 1,a / 1,b / 2,a")).files == []
+    assert baskets(shop) == {"1": "ab", "2": "a"}
+    with pytest.raises(UsageError, match="pandas, Polars or Arrow"):
+        model.load([["a", "b"]])
