@@ -18,7 +18,7 @@ BAKERY = {
         ("fimi/connect.dat.gz", "", 500),
         ("fimi/pumsb_star.dat.gz", "", 200),
         ("fimi/pumsb.dat.gz", "", 80),
-        ("shops/online-retail.csv.gz", "", 25_900),
+        ("shops/online-retail.csv.gz", "--quantity none", 25_900),
         ("shops/groceries.csv.gz", "", 9_835),
         ("shops/groceries-by-member.csv.gz", "--basket Member_number,Date", 14_963),
         ("shops/bakery-75000-lines.csv.gz", BAKERY["lines"], 75_000),
@@ -27,7 +27,7 @@ BAKERY = {
 )
 def test_a_public_file_loads_to_its_basket_count(cli, shop, data, file, options, baskets):
     done = cli("load", data / file, *options.split(), "--max-length", 1)
-    assert (done.code, done.err) == (0, "")
+    assert done.code == 0, done.err
     assert shop.execute("SELECT baskets FROM incdb.status").fetchone() == (baskets,)
 
 

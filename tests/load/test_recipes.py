@@ -17,7 +17,8 @@ FILES = {
     for caption, text in re.findall(r"^(`\w+\..*)\n```\w+\n([^`]*)```", PAGE, re.MULTILINE)
     for name in re.findall("`(.*?)`", caption)
 }
-FIRST, SECOND, *OTHERS = re.findall(r"```console\n([^`]*)```", PAGE)
+FIRST, *OTHERS = re.findall(r"```console\n([^`]*)```", PAGE)
+RECIPES = [FIRST * ("tuesday" in recipe) + recipe for recipe in OTHERS]
 
 
 def save(name, text):
@@ -32,7 +33,7 @@ def save(name, text):
         Path(name).write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
 
 
-@pytest.mark.parametrize("recipe", [FIRST + SECOND, *OTHERS], ids=lambda recipe: recipe.split()[3])
+@pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe.split()[3])
 def test_a_recipe_gives_what_the_page_shows(recipe, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in FILES.items():
