@@ -1,4 +1,4 @@
-"""Negative rules, substitutes and pairs: counts far below the floor are exact."""
+"""Negative rules and pairs: counts far below the floor are exact."""
 
 from itertools import permutations
 
@@ -33,21 +33,6 @@ def test_pairs_are_counted_down_to_none(mined, shop, keep):
         ((x,), (z,)): (counts.get(tuple(sorted(x + z)), 0), counts[x,], counts[z,])
         for x, z in permutations("Gbe", 2)
     }
-
-
-@either_store
-def test_substitutes_are_ranked_by_significance(mined, keep):
-    model = mined("ac a " * 10 + "bc b " * 10 + "ab " + "d " * 3, keep=keep, min_count=3)
-    found = model.substitutes()
-    assert [(row.items, row.count) for row in found[:2]] == [(["a", "b"], 1), (["a", "d"], 0)]
-    assert found[0].expected == 21 * 21 / 44
-    assert [row.p_value for row in found] == sorted(row.p_value for row in found)
-    assert model.substitutes(containing="d") == [row for row in found if "d" in row.items]
-
-
-def test_substitutes_stay_ranked_where_the_p_value_is_too_small_to_write(mined):
-    found = mined("a " * 1500 + "b " * 1600 + "c " * 1700).substitutes()
-    assert [("".join(row.items), row.p_value) for row in found] == [("bc", 0), ("ac", 0), ("ab", 0)]
 
 
 def test_too_many_pairs_are_refused(model, shop):

@@ -1,0 +1,125 @@
+-- What belongs with a product. It is counted from the product's own baskets, so neither floor nor store matters.
+
+-- An item's latest TIDs. The slice is long enough to hold that many, whatever the flips take out of it.
+CREATE FUNCTION latest_tids(id int, most int) RETURNS int[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    latest CONSTANT int[] := (
+        SELECT flipped(tids[count - most - 2 * cardinality(flips) + 1:], flips)
+        FROM item JOIN item_tids USING (level, id) WHERE level = 0 AND item.id = $1
+    );
+BEGIN
+    RETURN latest[cardinality(latest) - most + 1:];
+END $$;
+
+-- The baskets that hold two products: their stored count, or else a search of the rarer one's baskets.
+CREATE FUNCTION pair_count(one item, other item, seed bigint) RETURNS int
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    together CONSTANT int := (
+        SELECT count FROM stored WHERE key = item_key(one.code, seed) # item_key(other.code, seed)
+            AND (length = 2 AND items @> ARRAY[one.code, other.code]) IS TRUE
+    );
+    tids int[];
+BEGIN
+    IF together IS NOT NULL THEN
+        RETURN together;
+    END IF;
+    tids := latest_tids(CASE WHEN one.count < other.count THEN one.id ELSE other.id END, least(one.count, other.count));
+    RETURN (SELECT count(*) FROM basket WHERE tid = ANY (tids) AND one.id = ANY (items) AND other.id = ANY (items));
+END $$;
+
+-- How much two things belong together, of which one is in `a` baskets, the other in `c`, and both in `count`.
+--
+-- It is their cosine, less the part that chance explains, which is nearly all of it for a best-seller. The 2 and the
+-- 30 keep the coincidences of rare items from coming first.
+CREATE FUNCTION affinity(count float8, expected float8, a float8, c float8) RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (count * count / (count + 2) - expected) / sqrt((a + 30) * (c + 30));
+
+-- The items of a level that are in two or more of these baskets. `share` is less than 1 if the baskets are a sample.
+CREATE FUNCTION bought_with(tids int[], level int, baskets int, share float8 DEFAULT 1)
+RETURNS TABLE (id int, code text, count int, confidence float8, lift float8, affinity float8)
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT id, code, together::int, together / size, (together * baskets) / (size * alone),
+        affinity(together, size * alone / baskets, size, alone * share)
+    FROM (
+        SELECT id, count(*) AS together
+        FROM (SELECT unnest(items) FROM contents WHERE level = $2 AND tid = ANY (tids)) AS line (id)
+        GROUP BY id HAVING count(*) > 1
+    ) AS found,
+        LATERAL (SELECT code, count AS alone FROM item WHERE level = $2 AND id = found.id OFFSET 0) AS other,
+        LATERAL (SELECT cardinality(tids)::float8 AS size) AS own;
+END;
+
+-- A product's categories, by level.
+CREATE FUNCTION categories_of(code text) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN (SELECT names FROM category WHERE code = $1);
+
+-- The first level at which there is a category, or NULL.
+CREATE FUNCTION finest_level(names text[]) RETURNS int
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN cardinality(array_remove(names, NULL)) > 0 THEN array_position(names, (array_remove(names, NULL))[1]) END;
+
+CREATE TYPE companion_row AS (
+    item text, rank int, companion text, count int, confidence float8, lift float8, via text
+);
+
+-- A list has the product's own companions beyond chance, and then those of its finest category. If there are
+-- neither, it has the one that comes closest.
+CREATE FUNCTION companions(item text DEFAULT NULL, top int DEFAULT 10, level text DEFAULT NULL)
+RETURNS SETOF companion_row
+LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
+SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
+SET work_mem = '32MB' AS $$
+#variable_conflict use_column
+DECLARE
+    wanted CONSTANT int := (level_of($3)).level;
+    total CONSTANT int := (SELECT baskets FROM settings);
+    most CONSTANT bigint := coalesce(check_at_least('top', top, 0), 10);
+    products CONSTANT text[] := CASE WHEN $1 IS NULL THEN ARRAY(SELECT code FROM item WHERE level = 0) ELSE ARRAY[$1] END;
+BEGIN
+    RETURN QUERY
+    WITH product AS MATERIALIZED (
+        SELECT code AS product, names, CASE wanted WHEN 0 THEN code ELSE names[wanted] END AS itself,
+            finest_level(names) AS finest
+        FROM unnest(products) AS code, categories_of(code) AS names
+    ), own AS (
+        SELECT product, best.* FROM product, tids_of_item(item_id(product)) AS tids, LATERAL (
+            SELECT * FROM bought_with(tids, wanted, total) WHERE code IS DISTINCT FROM itself
+            ORDER BY affinity DESC, code COLLATE "C" LIMIT most
+        ) AS best
+    ), short AS (
+        SELECT finest, names[finest] AS via, CASE WHEN wanted > 0 THEN itself END AS own_category,
+            array_agg(product) AS members
+        FROM product LEFT JOIN (SELECT product, count(*) FROM own WHERE affinity > 0 GROUP BY product) AS listed USING (product)
+        WHERE finest IS NOT NULL AND coalesce(count, 0) < most
+        GROUP BY 1, 2, 3
+    ), borrowed AS (
+        -- Whatever is in the category is in its baskets, so that says nothing.
+        SELECT unnest(members) AS product, best.*, via FROM short, tids_of_item(item_id(via, finest), finest) AS tids, LATERAL (
+            SELECT * FROM (
+                SELECT * FROM bought_with(tids, wanted, total) WHERE affinity > 0 ORDER BY affinity DESC, code COLLATE "C"
+            ) AS ranked
+            WHERE CASE wanted WHEN 0 THEN (categories_of(code))[finest] IS DISTINCT FROM via ELSE code IS DISTINCT FROM own_category END
+            LIMIT most
+        ) AS best
+    ), merged AS (
+        SELECT DISTINCT ON (product COLLATE "C", id) *
+        FROM (SELECT *, NULL AS via FROM own UNION ALL SELECT * FROM borrowed) AS either
+        ORDER BY product COLLATE "C", id, affinity > 0 DESC, via IS NULL DESC
+    )
+    SELECT product, rank::int, code, count, confidence, lift, via
+    FROM (
+        SELECT *, row_number() OVER (
+            PARTITION BY product COLLATE "C" ORDER BY affinity > 0 DESC, via IS NULL DESC, affinity DESC, code COLLATE "C"
+        ) AS rank
+        FROM merged
+    ) AS ranked
+    WHERE rank <= most AND (affinity > 0 OR rank = 1)
+    ORDER BY product COLLATE "C", rank;
+END $$;
+COMMENT ON FUNCTION companions IS 'What belongs with a product, or with each product, best first.';
+CALL open_to_readers('companions');

@@ -1,0 +1,176 @@
+-- What can stand in for a product. Being seldom bought together is no sign of that: flavours of one product often
+-- are, and things for different kinds of trip never are.
+
+CREATE TYPE likeness AS (id int, other int, score float8);
+
+-- What the latest buyers of each item buy, beyond chance. A customer counts half for what was in the same basket as
+-- the item, since that may be a companion.
+CREATE FUNCTION alike_by_customers(ids int[], baskets int) RETURNS SETOF likeness
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT asked, best.* FROM unnest(ids) AS asked, latest_tids(asked, 300) AS tids, LATERAL (
+        WITH trip AS MATERIALIZED (
+            SELECT buyer, items, CASE WHEN asked = ANY (items) THEN 0.5::float8 ELSE 1 END AS weight
+            FROM (
+                SELECT row_number() OVER () AS buyer, customer FROM basket
+                WHERE tid = ANY (tids) AND customer IS NOT NULL GROUP BY customer
+            ) AS buyers, LATERAL (
+                SELECT items FROM basket WHERE customer = buyers.customer ORDER BY sold_at DESC, tid DESC LIMIT 20
+            ) AS latest
+        ), shared AS (
+            SELECT id, sum(weight) AS buyers FROM (
+                SELECT id, max(weight) AS weight FROM (SELECT buyer, unnest(items) AS id, weight FROM trip) AS line
+                GROUP BY buyer, id
+            ) AS bought
+            GROUP BY id HAVING count(*) > 1 AND id <> asked
+        )
+        SELECT id, affinity(buyers, (SELECT sum(weight) FROM trip) * count / baskets, cardinality(tids), count) AS score
+        FROM shared, LATERAL (SELECT code, count FROM item WHERE level = 0 AND id = shared.id OFFSET 0) AS other
+        ORDER BY score DESC, code COLLATE "C" LIMIT 50
+    ) AS best
+    WHERE score > 0;
+END;
+
+-- Each item's eight best companions in its latest baskets.
+CREATE FUNCTION closest_companions(ids int[], baskets int) RETURNS SETOF likeness
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT own.id, best.* FROM item AS own, latest_tids(own.id, 1000) AS tids, LATERAL (
+        SELECT id, affinity FROM bought_with(tids, 0, baskets, cardinality(tids)::float8 / own.count)
+        WHERE id <> own.id AND affinity > 0 ORDER BY affinity DESC, code COLLATE "C" LIMIT 8
+    ) AS best
+    WHERE own.level = 0 AND own.id = ANY (ids);
+END;
+
+-- The companions of each item's companions. Each companion has the same weight to share out among its own.
+CREATE FUNCTION alike_by_companions(ids int[], baskets int) RETURNS SETOF likeness
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    WITH first_step AS MATERIALIZED (
+        SELECT * FROM closest_companions(ids, baskets)
+    ), second_step AS (
+        SELECT id, other, score / sqrt(sum(score * score) OVER (PARTITION BY id)) AS score FROM (
+            SELECT * FROM first_step
+            UNION ALL
+            SELECT * FROM closest_companions(ARRAY(SELECT other FROM first_step EXCEPT SELECT unnest(ids)), baskets)
+        ) AS step
+    )
+    SELECT a.id, b.other, sum(a.score * b.score) FROM first_step AS a JOIN second_step AS b ON b.id = a.other
+    WHERE b.other <> a.id GROUP BY a.id, b.other;
+END;
+
+-- The best substitutes of these products, among those in at least `needed` baskets.
+--
+-- `distance` is the finest level at which two products share a category. A product that has a category gets only
+-- those that share one, and the best-sellers of its finest category are candidates even without a score.
+CREATE FUNCTION ranked_substitutes(products text[], top bigint, needed int)
+RETURNS TABLE (item text, rank int, substitute text, distance int, score float8)
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
+SET enable_mergejoin = off SET work_mem = '32MB' AS $$
+#variable_conflict use_column
+DECLARE
+    total CONSTANT int := (SELECT baskets FROM settings);
+    ids CONSTANT int[] := item_ids(products);
+    with_customers CONSTANT boolean := has_option('customer');
+BEGIN
+    RETURN QUERY
+    WITH by_customers AS (
+        SELECT * FROM alike_by_customers(ids, total) WHERE with_customers
+    ), scored AS (
+        SELECT * FROM by_customers
+        UNION ALL
+        SELECT * FROM alike_by_companions(ARRAY(SELECT unnest(ids) EXCEPT SELECT id FROM by_customers), total)
+    ), shelf AS (
+        SELECT finest, names[finest] AS name, array_agg(code) AS members
+        FROM unnest(products) AS code, categories_of(code) AS names, finest_level(names) AS finest
+        WHERE finest IS NOT NULL GROUP BY 1, 2
+    ), candidate AS (
+        SELECT own.code AS product, other.code, other.count, score FROM scored,
+            LATERAL (SELECT code FROM item WHERE level = 0 AND id = scored.id OFFSET 0) AS own,
+            LATERAL (SELECT code, count FROM item WHERE level = 0 AND id = scored.other OFFSET 0) AS other
+        UNION ALL
+        SELECT unnest(members), code, count, 0 FROM (
+            SELECT members, code, count,
+                row_number() OVER (PARTITION BY finest, name ORDER BY count DESC, code COLLATE "C") AS place
+            FROM (SELECT code, unnest(names) AS name, generate_subscripts(names, 1) AS finest FROM category) AS shelved
+                JOIN shelf USING (finest, name),
+                LATERAL (SELECT count FROM item WHERE level = 0 AND code = shelved.code OFFSET 0) AS sold
+        ) AS neighbour
+        WHERE place - 1 <= top
+    ), placed AS (
+        SELECT product, code, count, score, finest_level(own) IS NULL AS uncategorised,
+            (SELECT min(level) FROM generate_subscripts(own, 1) AS level WHERE own[level] = (categories_of(code))[level]) AS distance
+        FROM (
+            SELECT product, code, count, max(score) AS score FROM candidate
+            WHERE code <> product AND count >= needed GROUP BY product, code, count
+        ) AS pair, categories_of(product) AS own
+    )
+    SELECT * FROM (
+        SELECT product, row_number() OVER (
+            PARTITION BY product COLLATE "C" ORDER BY distance, score DESC, count DESC, code COLLATE "C"
+        )::int AS rank, code, distance, score
+        FROM placed WHERE uncategorised OR distance IS NOT NULL
+    ) AS ranked
+    WHERE rank <= top;
+END $$;
+
+-- How often two products are bought together, beside chance. The p-value is the chance of so few baskets or fewer.
+CREATE FUNCTION shortfall(pair text[], m levels) RETURNS TABLE (count int, expected float8, lift float8, p_value float8)
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT together, a * c / n, together * n / nullif(a * c, 0),
+        from_ln(ln_tail(least(a, c) - together, least(a, c), n - greatest(a, c), n))
+    FROM (
+        SELECT shown_count(pair_count(one, other, (m).seed), 2), coalesce(one.count, 0)::float8,
+            coalesce(other.count, 0)::float8, (m).baskets::float8
+        FROM (SELECT) AS even_if_unsold
+            LEFT JOIN item AS one ON one.level = 0 AND one.code = pair[1]
+            LEFT JOIN item AS other ON other.level = 0 AND other.code = pair[2]
+        OFFSET 0
+    ) AS counted (together, a, c, n);
+END;
+
+CREATE FUNCTION substitutes(min_support float8 DEFAULT NULL, containing text[] DEFAULT NULL, top bigint DEFAULT NULL)
+RETURNS TABLE (items text[], count int, expected float8, lift float8, p_value float8)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    m CONSTANT levels := level_of(NULL);
+    needed CONSTANT int := threshold(min_support, NULL, m.baskets);
+    wanted CONSTANT text[] := sorted(containing);
+    products text[] := wanted;
+    each_gets bigint := coalesce(check_at_least('top', top, 0), 10);
+BEGIN
+    IF cardinality(wanted) = 0 THEN
+        each_gets := 3;
+        products := ARRAY(
+            SELECT code FROM item WHERE level = 0 AND count >= coalesce(needed, 1)
+            ORDER BY count DESC, code COLLATE "C" LIMIT CASE WHEN needed IS NULL THEN 30 END
+        );
+    ELSIF cardinality(wanted) > 1 THEN
+        RETURN QUERY SELECT wanted, figures.* FROM shortfall(wanted, m) AS figures
+        WHERE cardinality(wanted) = 2 AND -1 <> ALL (item_ids(wanted)) LIMIT top;
+        RETURN;
+    END IF;
+    RETURN QUERY
+    SELECT pair, figures.* FROM (
+        SELECT sorted(ARRAY[item, substitute]) AS pair, min(distance) AS distance, max(score) AS score, min(rank) AS rank
+        FROM ranked_substitutes(products, each_gets, coalesce(needed, 1))
+        GROUP BY 1 ORDER BY distance, score DESC, rank, sorted(ARRAY[item, substitute]) COLLATE "C" LIMIT top
+    ) AS best, shortfall(pair, m) AS figures
+    ORDER BY distance, score DESC, rank, pair COLLATE "C";
+END $$;
+COMMENT ON FUNCTION substitutes IS 'Pairs of products that can stand in for each other, best first.';
+CALL open_to_readers('substitutes');
+
+CREATE FUNCTION substitutes_by_item(top bigint DEFAULT 3)
+RETURNS TABLE (item text, rank int, substitute text)
+LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
+BEGIN ATOMIC
+    SELECT item, rank, substitute
+    FROM ranked_substitutes(ARRAY(SELECT code FROM item WHERE level = 0), coalesce(check_at_least('top', top, 0), 3), 1)
+    ORDER BY item COLLATE "C", rank;
+END;
+COMMENT ON FUNCTION substitutes_by_item IS 'Every product''s substitutes, best first.';
+CALL open_to_readers('substitutes_by_item');
