@@ -56,6 +56,9 @@ class Batch(NamedTuple):
         return cls._make([*map(np.concatenate, columns), Ragged.joined(items), Ragged.joined(tids)])
 
     def take(self, rows: Array) -> "Batch":
+        """These ascending rows."""
+        if len(rows) == len(self.after):
+            return self
         return Batch._make(column.take(rows) for column in self)
 
     @property

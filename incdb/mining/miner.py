@@ -13,10 +13,12 @@ from incdb.mining.compiled import Array
 from incdb.mining.index import Index, Rows
 from incdb.mining.ragged import Ragged, portions
 from incdb.mining.search import Found, Goal, search
-from incdb.threads import THREADS, in_order
+from incdb.threads import in_order
 
 MAX_TASKS = 256
 LINES_PER_TASK = 128
+TASK_ROOM = Size(500_000, 25_000_000)
+"""What one task may hold, unless a census has shown that its result fits."""
 LADDER = np.unique(np.ceil(1.03 ** np.arange(728)).astype(np.int64))
 """The floors that a census chooses from, 3% apart. The last is above every count."""
 
@@ -108,13 +110,17 @@ class Miner:
     def run(self, tasks: Iterable[Task]) -> Iterator[Result]:
         return in_order(partial(run_task, self._data, *task) for task in tasks)
 
-    def search(
-        self, floors: Array, afresh: bool, room: Size = UNLIMITED, budget: Budget = NO_BUDGET
-    ) -> Iterator[Batch]:
-        """What must change in a store on these floors; `afresh`, in an empty one."""
+    def search(self, floors: Array, afresh: bool, budget: Budget = NO_BUDGET) -> Iterator[Batch]:
+        """What must change in a store on these floors; `afresh`, in an empty one.
+
+        It ends in `Overflow` once it has found far more than the budget, or than is safe to hold in memory.
+        """
         goal = Goal(floors, self._max_length, self.closed, afresh, False, random.random())
         lines = self._data.list_lengths if afresh else self.index.changed_lines()
-        share = room.times(1 / max(THREADS, 4))
+        room = (
+            budget.total(floors).times(2).plus(Size(len(lines), 2 * self.index.lines))
+        )  # with the single items
+        share = room if budget is NO_BUDGET else Size(*map(min, room, TASK_ROOM))
         tasks = [
             (goal, roots, share, budget) for roots in self._deal(np.flatnonzero(lines), int(lines.sum()))
         ]

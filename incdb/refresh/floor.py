@@ -1,6 +1,6 @@
 """Chooses a level's floors, and finds what its store must change to stand on them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from math import ceil
 from typing import NamedTuple
@@ -22,10 +22,7 @@ USUAL_SUPPORT = 0.001
 """From here up, the budget has room for more TIDs, so that a shop does not lose this support by growing."""
 SLACK = 0.1
 """Under --min-support the store goes this much deeper, so that a few deletes do not force a rebuild."""
-HOPE = Size(2_000_000, 100_000_000)
-"""A search that finds more than this is stopped, and a census decides. Up to here, it may wait in memory."""
-SAMPLE, SAMPLED_ITEMS = 8, 4000
-"""With this many items in 100 baskets, a census takes long, and one item in eight foretells it well."""
+SAMPLED_ITEMS = 4000
 
 
 class Work(Enum):
@@ -58,34 +55,36 @@ def limit(lines: int) -> Size:
     return Size(5_000_000, max(200_000_000, 20 * lines))
 
 
-def plan(miner: Miner, state: State, level: Level, work: Work) -> Plan:
-    """Search on the floors in hand if there are any. Failing that, a census finds floors that fit."""
+def plans(miner: Miner, state: State, level: Level, work: Work) -> Iterator[Plan]:
+    """Plans to try in turn: a hopeful one, and then one on floors that a census has shown to fit."""
     asked, lines, standing = _pinned(state, level), miner.index.lines, by_band(level.stored_floors)
     if work is not Work.FOLLOW:
         level.automatic = asked is None
     if asked is not None and not level.automatic:
         room = Budget(limit(lines), ample_from=asked)
         lowest = by_band([_stored_floor(state, level, asked)])
-        if hoped := _try(miner, level, lowest, room, work):
-            return hoped
+        hopeful = _hopeful(miner, level, lowest, room, work)
+        # A sample spares the tables millions of rows that would only be undone.
+        if not hopeful.afresh or miner.census(lowest, room, every=16)[0] <= lowest[0]:
+            yield hopeful
         floors = miner.census(lowest, room)
         if floors[0] <= asked:
-            return _on(miner, level, floors, work)
+            yield _certain(miner, level, floors, work)
+            return
         if level.level == 0:
             raise LimitError(_refusal(asked, floors[0], room.room))
         level.automatic, work = True, Work.CHOOSE  # Categories never hold up the products.
 
     room = _automatic_budget(state, level, lines)
     if work is not Work.FOLLOW:
-        sampled = miner.items_in(100) >= SAMPLED_ITEMS
-        floors = miner.census(by_band([1]), room, SAMPLE if sampled else 1)
+        floors = _lowest_floors(miner, room)
         if work is Work.RECONSIDER and (floors > 0.8 * standing).all():
-            return Plan(standing, False, ())
-        if not sampled:
-            return _on(miner, level, floors, work)
+            yield Plan(standing, False, ())
+            return
         standing = floors
     room = room._replace(standing=tuple(standing), headroom=HEADROOM)
-    return _try(miner, level, standing, room, work) or _on(miner, level, miner.census(standing, room), work)
+    yield _hopeful(miner, level, standing, room, work)
+    yield _certain(miner, level, miner.census(standing, room), work)
 
 
 def stand_on(state: State, level: Level, floors: Array, work: Work) -> None:
@@ -127,19 +126,29 @@ def _automatic_budget(state: State, level: Level, lines: int) -> Budget:
     return Budget(budget(lines), SHARES, ample_from=usual, ample_cells=20 * lines)
 
 
-def _try(miner: Miner, level: Level, floors: Array, room: Budget, work: Work) -> Plan | None:
-    """A plan on these floors, unless it turns out too large for memory or for the store."""
+def _lowest_floors(miner: Miner, room: Budget) -> Array:
+    """With thousands of common items a census takes long, and a sample of them foretells it well."""
+    if miner.items_in(100) < SAMPLED_ITEMS:
+        return miner.census(by_band([1]), room)
+    rough = miner.census(by_band([1]), room, every=64)
+    return miner.census(by_band([max(1, rough[0] // 2)]), room, every=8)
+
+
+def _hopeful(miner: Miner, level: Level, floors: Array, room: Budget, work: Work) -> Plan:
+    """A plan whose batches end in `Overflow` if they do not fit."""
     afresh = work is Work.REWRITE or bool((floors < by_band(level.stored_floors)).any())
-    try:
-        batches = list(miner.search(floors, afresh, Size(*map(min, HOPE, room.total(floors).times(2))), room))
-    except Overflow:
-        return None
-    sizes = sum((batch.growth for batch in batches), _sizes(level) * (not afresh))
-    return Plan(floors, afresh, batches) if _fits(room, sizes, floors).all() else None
+
+    def batches(sizes: Array) -> Iterator[Batch]:
+        for batch in miner.search(floors, afresh, room):
+            sizes += batch.growth
+            if not _fits(room, sizes, floors).all():
+                raise Overflow
+            yield batch
+
+    return Plan(floors, afresh, batches(_sizes(level) * (not afresh)))
 
 
-def _on(miner: Miner, level: Level, floors: Array, work: Work) -> Plan:
-    """A plan on floors that are known to fit. Its search goes on while it is written."""
+def _certain(miner: Miner, level: Level, floors: Array, work: Work) -> Plan:
     # A census bounds only a search afresh: old and new baskets together can have more closed sets.
     afresh = (
         work is Work.REWRITE

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 
 import numpy as np
@@ -12,12 +13,12 @@ from psycopg.errors import UniqueViolation
 
 from incdb.errors import Inconsistent, LimitError
 from incdb.mining.index import Index
-from incdb.mining.miner import Miner
+from incdb.mining.miner import Miner, Overflow
 from incdb.mining.remote import RemoteMiner, cluster
 from incdb.postgres.database import Database
 from incdb.progress import asides, progress
 from incdb.refresh import floor
-from incdb.refresh.floor import Work
+from incdb.refresh.floor import Plan, Work
 from incdb.refresh.job import Job, Kind
 from incdb.store import baskets, bulk, categories, wire
 from incdb.store.baskets import Arrivals, Difference
@@ -123,27 +124,39 @@ class Update:
         return memory
 
     def _mine(self, level: Level, work: Work, write_baskets: Callable[[], None] | None = None) -> None:
-        """Search on a thread while the server writes the baskets, and then write what was found."""
+        """Bring one level's itemsets up to date. Its floors are chosen as the server writes the baskets."""
         db, state = self.db, self.state
         index, vocabulary = self.memory.indexes[level.level], self.memory.vocabularies[level.level]
+        itemsets = Itemsets(db, level, vocabulary, state.valued)
         with self._miner(index) as miner:
+            plans = floor.plans(miner, state, level, work)
             with progress("Mining"), ThreadPoolExecutor(1) as thread, miner.stopped_on_failure():
-                planning = thread.submit(floor.plan, miner, state, level, work)
+                first = thread.submit(next, plans)
                 if write_baskets:
                     write_baskets()
                 vocabulary.learn(db, state.seed + (level.level << 32))
-                plan = planning.result()
-
-            itemsets = Itemsets(db, level, vocabulary, state.valued)
-            if plan.afresh:
-                itemsets.clear()
-            elif (plan.floors > floor.by_band(level.stored_floors)).any():
-                itemsets.prune(plan.floors)
-            itemsets.write(plan.batches)
+                plan = first.result()
+            while not self._carry_out(plan, level, itemsets):
+                plan = next(plans)
             if itemsets.journal_is_long:
                 itemsets.repack(miner.search(plan.floors, afresh=True))
         floor.stand_on(state, level, plan.floors, work)
         index.settle()
+
+    def _carry_out(self, plan: Plan, level: Level, itemsets: Itemsets) -> bool:
+        """Write itemsets as the search finds them. If they do not fit, undo that and return False."""
+        before = {name: copy(value) for name, value in vars(level).items()}
+        try:
+            with self.db.savepoint():
+                if plan.afresh:
+                    itemsets.clear()
+                elif (plan.floors > floor.by_band(level.stored_floors)).any():
+                    itemsets.prune(plan.floors)
+                itemsets.write(plan.batches)
+        except Overflow:
+            vars(level).update(before)
+            return False
+        return True
 
     def _tidy_up(self) -> bool:
         """Close wide gaps among the TIDs, or let floors fall. True if the baskets have new TIDs."""

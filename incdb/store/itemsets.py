@@ -18,6 +18,8 @@ from incdb.store.vocabulary import Vocabulary
 from incdb.threads import Ahead
 
 WRITE_SIZE = Size(50_000, 1 << 20)
+FIRST_UPDATE = 500
+"""The first updates are small, so that the server starts on them while the search is still going."""
 SPARE_JOURNAL_BYTES = 1 << 20
 
 Write = Callable[[], object]
@@ -43,7 +45,7 @@ class Itemsets:
 
     def write(self, batches: Iterable[Batch]) -> None:
         self.level.journal_number += 1
-        self._send(self._writes, batches)
+        self._send(self._writes(batches))
 
     @property
     def journal_is_long(self) -> bool:
@@ -53,23 +55,38 @@ class Itemsets:
     def repack(self, batches: Iterable[Batch]) -> None:
         """Empty the journal, and take the TID arrays from a search afresh. No other row changes."""
         self._clear_arrays()
-        self._send(lambda batch: self._new_arrays(batch, self.vocabulary.keys(batch.items)), batches)
+        piles = _piled(batches, WRITE_SIZE)
+        self._send(
+            write for pile in piles for write in self._new_arrays(pile, self.vocabulary.keys(pile.items))
+        )
 
     def _clear_arrays(self) -> None:
         self.db.run("store/itemsets.clear_arrays", self.level.level)
         self.level.journal_bytes = 0
 
-    def _send(self, encode: Callable[[Batch], Iterable[Write]], batches: Iterable[Batch]) -> None:
-        encoded = (write for batch in _even(batches) for write in encode(batch))
-        with progress("Writing itemsets"), Ahead(encoded, lead=6) as writes:
-            for write in writes:
+    def _send(self, writes: Iterable[Write]) -> None:
+        with progress("Writing itemsets"), Ahead(writes, lead=6) as encoded:
+            for write in encoded:
                 write()
 
-    def _writes(self, batch: Batch) -> Iterator[Write]:
+    def _writes(self, batches: Iterable[Batch]) -> Iterator[Write]:
+        """Most of a refresh is new counts, which go at once. The rest takes many statements, and so waits."""
+        rest = _Pile(WRITE_SIZE)
+        for batch in _piled(batches, Size(FIRST_UPDATE, WRITE_SIZE.cells)):
+            updated = (batch.before > 0) & (batch.after > 0)
+            if updated.any():
+                yield self._update(batch, self.vocabulary.keys(batch.items), updated)
+            self.level.itemsets, self.level.cells = np.add(
+                [self.level.itemsets, self.level.cells], batch.growth
+            ).tolist()
+            if pile := rest.add(batch.take(np.flatnonzero(~updated | (batch.items.lengths == 1)))):
+                yield from self._other_writes(pile)
+        if pile := rest.take():
+            yield from self._other_writes(pile)
+
+    def _other_writes(self, batch: Batch) -> Iterator[Write]:
         level, keys = self.level, self.vocabulary.keys(batch.items)
         single, stored, stays = batch.items.lengths == 1, batch.before > 0, batch.after > 0
-        if (stored & stays).any():
-            yield self._update(batch, keys, stored & stays)
         if (stored & stays & single).any():
             yield self._update_items(batch.take(np.flatnonzero(stored & stays & single)))
         if not stays.all():
@@ -81,7 +98,6 @@ class Itemsets:
         yield from self._new_items(batch)
         yield from self._new_arrays(batch, keys)
         level.items += int((single & ~stored).sum() - (single & ~stays).sum())
-        level.itemsets, level.cells = (np.array([level.itemsets, level.cells]) + batch.growth).tolist()
 
     def _update(self, batch: Batch, keys: Array, which: Array) -> Write:
         flipped = np.flatnonzero(which & (batch.items.lengths > 1) & (batch.tids.lengths > 0))
@@ -166,17 +182,33 @@ def _tiers(counts: Array) -> Array:
     return np.asarray(1 << np.frexp(counts.clip(16))[1] - 1)
 
 
-def _even(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Join small batches, to save round trips, and split large ones, to save memory."""
-    waiting: list[Batch] = []
-    size = NOTHING
+class _Pile:
+    """Joins small batches, to save round trips. Each pile may have twice the itemsets of the last."""
+
+    def __init__(self, enough: Size) -> None:
+        self._enough, self._size = enough, NOTHING
+        self._batches: list[Batch] = []
+
+    def add(self, batch: Batch) -> Batch | None:
+        """Returns the pile, if it is high enough now."""
+        self._batches.append(batch)
+        self._size = self._size.plus(batch.size)
+        return None if self._size.within(self._enough) else self.take()
+
+    def take(self) -> Batch | None:
+        pile = Batch.joined(self._batches) if self._size.itemsets else None
+        self._batches, self._size = [], NOTHING
+        self._enough = Size(min(2 * self._enough.itemsets, WRITE_SIZE.itemsets), self._enough.cells)
+        return pile
+
+
+def _piled(batches: Iterable[Batch], enough: Size) -> Iterator[Batch]:
+    """Small batches joined, and large ones split, to save memory."""
+    pile = _Pile(enough)
     for batch in batches:
-        parts = list(portions(batch.items.lengths + batch.tids.lengths, int(WRITE_SIZE.cells)))
+        parts = list(portions(batch.items.lengths + batch.tids.lengths, int(enough.cells)))
         for part in parts:
-            waiting.append(batch.take(np.arange(part.start, part.stop)) if len(parts) > 1 else batch)
-            size = size.plus(waiting[-1].size)
-            if not size.within(WRITE_SIZE):
-                yield Batch.joined(waiting)
-                waiting, size = [], NOTHING
-    if waiting:
-        yield Batch.joined(waiting)
+            if piled := pile.add(batch.take(np.arange(part.start, part.stop)) if len(parts) > 1 else batch):
+                yield piled
+    if piled := pile.take():
+        yield piled

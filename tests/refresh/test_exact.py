@@ -10,6 +10,7 @@ import pytest
 
 import incdb
 from incdb.admin import attach
+from incdb.mining import miner
 from incdb.mining.batch import Size
 from incdb.refresh import floor, update
 from incdb.store import itemsets, memory
@@ -66,7 +67,7 @@ def test_random_changes_leave_the_model_exact(mined, shop, monkeypatch, keep, se
     if seed % 2:
         # Limits this small bring in the paths that real ones keep for millions of baskets.
         monkeypatch.setattr(floor, "budget", lambda lines: Size(40, 400))
-        monkeypatch.setattr(floor, "HOPE", Size(30, 100))
+        monkeypatch.setattr(miner, "TASK_ROOM", Size(30, 100))
         monkeypatch.setattr(update, "SPARE_TIDS", 0)
         monkeypatch.setattr(memory, "MEMORY_CAP", 0 if seed == 1 else 1 << 30)
         monkeypatch.setattr(itemsets, "WRITE_SIZE", Size(5, 50))
