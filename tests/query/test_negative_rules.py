@@ -6,6 +6,7 @@ import pytest
 
 import incdb
 from tests import oracle
+from tests.planted import plain_reader
 from tests.questions import churned, either_store, negative_counts, negative_rules, rule_counts
 
 
@@ -33,6 +34,28 @@ def test_pairs_are_counted_down_to_none(mined, shop, keep):
         ((x,), (z,)): (counts.get(tuple(sorted(x + z)), 0), counts[x,], counts[z,])
         for x, z in permutations("Gbe", 2)
     }
+
+
+def test_a_plain_reader_cannot_tell_one_joint_basket_from_none(mined, shop, role):
+    model = mined("a " * 9 + "b " * 9 + "ab c " + "cd " * 3 + "d " * 5)
+
+    def answers(asked):
+        confidences = (0, 0.9, 0.95, 1)
+        rules = [asked.negative_rules(0.2, confidence) for confidence in confidences]
+        return [[row for row in rows if row.antecedent + row.consequent == ["a", "b"]] for rows in rules]
+
+    with plain_reader(model, role) as reader:
+        before, pairs = answers(reader), reader.pairs([*"ab"])
+        assert [{row[4:] for row in rows} for rows in before[:2]] == [{(None,) * 4}] * 2
+        assert {(row.count, row.confidence, row.lift, row.leverage, row.conviction) for row in pairs} == {
+            (None,) * 5
+        }
+        assert [row.count for row in reader.pairs([*"cd"])] == [3, 3]
+        shown = answers(model)
+        shop.execute("UPDATE sales SET basket = 20 WHERE basket = 19 AND item = 'b'")
+        model.refresh()
+        assert answers(model) != shown
+        assert (answers(reader), reader.pairs([*"ab"])) == (before, pairs)
 
 
 def test_too_many_pairs_are_refused(model, shop):

@@ -1,15 +1,90 @@
-"""Recommendations: each item once, none from the cart, with its best rule, in a stable order."""
+"""Recommendations: ranked as docs/suggestions.md states, each with a rule whose counts are exact."""
 
-from tests.questions import select
+from collections import Counter, defaultdict
+from itertools import combinations
+from math import log, sqrt
+
+import pytest
+
+import incdb
+from tests import oracle
+from tests.planted import bought_by, figures, plain_reader, plant
+from tests.questions import random_text, select
 
 
-def test_ties_are_broken_by_the_item(mined):
-    assert [row.item for row in mined("ca ba d").recommend("a", 1)] == ["b"]
+def scores(baskets, cart):
+    """Each item's score, from the definition. The keys of `baskets` ascend as their TIDs do."""
+    counts = Counter(item for items in baskets.values() for item in items)
+    held = [item for item in cart if counts[item]]
+    recent = {item: [key for key in baskets if item in baskets[key]][-(1500 // len(held)) :] for item in held}
+    shared = Counter(key for keys in recent.values() for key in keys)
+    squares = defaultdict(float)
+    for voter, keys in recent.items():
+        weighed = [(shared[key] ** 2 / (len(baskets[key]) + 20) ** 3, key) for key in keys]
+        ballot = sorted(weighed, reverse=True)[: 750 // len(held)]
+        total = sum(weight for weight, _ in ballot) * (1 + 30 / len(ballot))
+        for item in counts.keys() - set(cart):
+            votes = [weight for weight, key in ballot if item in baskets[key]]
+            if len(votes) >= (1 if counts[voter] < 20 else 2):
+                share = sum(votes) / total * len(votes) / (len(votes) + 3)
+                squares[item] += share**2 * log(1 + len(baskets) / counts[voter])
+    return {item: sqrt(square) / counts[item] ** 0.1 for item, square in squares.items()}
 
 
-def test_odd_carts_are_no_error(mined):
-    model = mined("ab ab c")
+@pytest.mark.parametrize("options", [{"min_count": 3}, {"min_count": 600, "keep": "closed"}])
+def test_recommendations_equal_brute_force(mined, shop, options):
+    text = random_text(1, 1200) + " ax ax ax axy cxy cxy xyz bz dz az az Fw w w"
+    model, baskets = mined(text, **options), oracle.parse(text)
+    shop.execute("DELETE FROM sales WHERE basket IN (2, 1190, 1199); INSERT INTO sales VALUES (1198, 'z')")
+    model.refresh()
+    baskets[1198].add("z")
+    del baskets[2], baskets[1190], baskets[1199]
+    for cart in (cart for size in (1, 2, 4) for cart in combinations("abcxz", size)):
+        expected, found = scores(baskets, cart), model.recommend(cart, 100)
+        assert [expected[row.item] for row in found] == pytest.approx(sorted(expected.values(), reverse=True))
+        for row in found:
+            assert set(row.antecedent) <= set(cart)
+            assert row[2:] == figures(baskets, row.antecedent, row.item)
+        assert model.recommend(cart, 2) == found[:2]
+        assert model.recommend(cart, among=[*"dyw"]) == [row for row in found if row.item in "dyw"]
+
+
+def test_the_whole_cart_decides_and_odd_carts_are_no_error(mined):
+    model = mined("abc " * 6 + "ad bd " * 7 + "xz xy w")
+    assert [row[:3] for row in model.recommend("a")] == [("d", ["a"], 7), ("c", ["a"], 6), ("b", ["a"], 6)]
+    assert [row.item for row in model.recommend(["a", "b"])] == ["c", "d"]
+    assert [row.item for row in model.recommend("x", 1)] == ["y"]
     assert model.recommend([]) == model.recommend("unknown") == model.recommend("a", 0) == []
     assert model.recommend("a", among=[]) == select(model, "SELECT * FROM recommend(NULL)") == []
-    assert [row.item for row in model.recommend(["a", "a", *range(5000)])] == ["b"]
+    assert model.recommend(["a", "a", *range(5000)], 2**31 - 1) == model.recommend("a")
     assert select(model, "SELECT item FROM recommend('{{a},{NULL}}', NULL, '{b,NULL}')") == [("b",)]
+    with pytest.raises(incdb.Error, match="--customer"):
+        model.recommend("a", customer=1)
+
+
+def test_a_customers_history_counts(model, shop, role):
+    plant(model, shop, bought_by(range(10), "ab") + bought_by(range(8), "ac") + "ch:me " * 4)
+    assert [row.item for row in model.recommend("a")] == ["b", "c"]
+    assert model.recommend("a", customer="stranger") == model.recommend("a")
+    found = model.recommend("a", customer="me")
+    assert [row.item for row in found] == ["c", "h", "b"]
+    assert found[0][1:3] == (["a"], 8)
+    assert found[1] == ("h", None, None, None, None)
+    assert [row.item for row in model.recommend([], customer="me", among="h", names=True)] == ["h"]
+    with plain_reader(model, role) as reader, pytest.raises(incdb.Error, match="--baskets"):
+        reader.recommend("a", customer="me")
+
+
+def test_a_plain_reader_cannot_single_out_a_basket(mined, role):
+    model = mined("abcs ax ax ax bx bx bx cx cx cx " + "ay by cy " * 2 + "abcy")
+    assert {row.item for row in model.recommend([*"abc"])} == {*"sxy"}
+    with plain_reader(model, role) as reader:
+        assert {row.item for row in reader.recommend([*"abc"])} == {*"xy"}
+        assert reader.recommend("s") == []
+
+
+def test_the_one_basket_that_holds_a_cart_has_no_more_say_for_a_plain_reader(mined, role):
+    model = mined("ax bx cx " * 4 + "ay by cy " * 2 + "abcy")
+    assert model.recommend([*"abc"])[0].item == "y"
+    with plain_reader(model, role) as reader:
+        assert reader.recommend([*"abc"])[0].item == "x"

@@ -1,0 +1,77 @@
+"""Companions: exact at any count, about the product and not about best-sellers, and helped by categories."""
+
+from math import sqrt
+
+import pytest
+
+import incdb
+from tests.planted import figures, plain_reader, plant
+from tests.questions import churned
+
+
+def listed(baskets, item):
+    """The companions of an item, from the definition in docs/suggestions.md."""
+    ranked = []
+    for other in set().union(*baskets.values()) - {item}:
+        a, c, k = (
+            sum(side <= items for items in baskets.values()) for side in ({item}, {other}, {item, other})
+        )
+        if k > 1:
+            ranked.append((-(k * k / (k + 2) - a * c / len(baskets)) / sqrt((a + 30) * (c + 30)), other))
+    return [other for place, (score, other) in enumerate(sorted(ranked)) if score < 0 or place == 0]
+
+
+@pytest.mark.parametrize("options", [{"min_count": 30}, {"keep": "closed"}])
+def test_companions_equal_brute_force(mined, shop, options):
+    model, baskets = churned(mined, shop, 5, **options)
+    expected = [
+        (item, rank, other, *figures(baskets, item, other), None)
+        for item in sorted(set().union(*baskets.values()))
+        for rank, other in enumerate(listed(baskets, item), 1)
+    ]
+    assert model.companions() == expected
+    assert model.companions("b") == [row for row in expected if row[0] == "b"]
+    assert model.companions(top=1) == [row for row in expected if row[1] == 1]
+    assert model.companions("unknown") == model.companions("a", 0) == []
+    with pytest.raises(incdb.Error, match="--categories"):
+        model.companions("a", level="shelf")
+
+
+def test_a_best_seller_leads_no_page_that_has_anything_else(model, shop, role):
+    plant(model, shop, "Mps " * 6 + "Mp " * 8 + "ps " * 2 + "M " * 200 + "x " * 40 + "Mr Mr rq", min_count=50)
+    assert [row.companion for row in model.companions("p")] == ["s"]
+    assert [row.companion for row in model.companions("r")] == ["M"]
+    assert model.companions("q") == []
+    with plain_reader(model, role) as reader:
+        assert reader.companions(names=True) == model.companions(names=True)
+
+
+def test_categories_cross_levels_and_fill_short_lists(model, shop):
+    categories = {
+        **dict.fromkeys("pqrn", ("pasta", "dry")),
+        **dict.fromkeys("st", ("sauce", "dry")),
+        "w": ("wine", "drink"),
+        "u": (None, "drink"),
+    }
+    text = "ps " * 9 + "pt " * 3 + "pqw " * 4 + "qt " * 5 + "r u " + "x " * 60
+    baskets = plant(model, shop, text, categories)
+    assert model.companions("p", level="shelf") == [
+        ("p", 1, "sauce", *figures(baskets, "p", "st"), None),
+        ("p", 2, "wine", *figures(baskets, "p", "w"), None),
+    ]
+    assert [row.companion for row in model.companions("p", level="aisle")] == ["drink"]
+    borrowed = [(other, *figures(baskets, "pqr", other), "pasta") for other in "stw"]
+    assert [row[2:] for row in model.companions("r")] == borrowed
+    assert [row[2:] for row in model.companions("n", 2)] == borrowed[:2]
+    assert [(row.companion, row.via) for row in model.companions("q")] == [
+        *((other, None) for other in "twp"),
+        ("s", "pasta"),
+    ]
+    assert [(row.companion, row.via) for row in model.companions("r", level="shelf")] == [
+        ("sauce", "pasta"),
+        ("wine", "pasta"),
+    ]
+    assert {row.via for row in model.companions("u")} == {"drink"}
+    for level in (None, "shelf"):
+        each = [row for item in sorted("pqrstwux") for row in model.companions(item, 3, level)]
+        assert model.companions(top=3, level=level) == each
