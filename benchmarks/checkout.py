@@ -1,4 +1,4 @@
-"""What the triggers cost a till: `python -m benchmarks.checkout`.
+"""What the triggers cost a checkout: `python -m benchmarks.checkout`.
 
 Two equal tables, one of them attached, take turns under pgbench. The ratio is the median over those pairs.
 """
@@ -71,13 +71,13 @@ def longest_sale(url: str, job: Callable[[], object]) -> float:
     hurried = make_conninfo(url, options="-c synchronous_commit=off")
     with (
         psycopg.connect(url) as slow,
-        psycopg.connect(hurried, autocommit=True) as till,
+        psycopg.connect(hurried, autocommit=True) as checkout,
         ThreadPoolExecutor() as pool,
     ):
         slow.execute(sale)
         running, started, longest = pool.submit(job), time.monotonic(), 0.0
         while not running.done():
-            longest = max(longest, timed(lambda: till.execute(sale)))
+            longest = max(longest, timed(lambda: checkout.execute(sale)))
             time.sleep(0.002)
             if time.monotonic() > started + 1:
                 slow.commit()
@@ -112,7 +112,7 @@ def run(rounds: int = 9, seconds: int = 3) -> None:
         heading("The slowest sale while triggers wait for their lock", "Job", "Time")
         shop.execute("TRUNCATE watched; ALTER TABLE watched DISABLE TRIGGER USER")
         jobs: dict[str, Callable[[], object]] = {
-            "Mending": model.refresh,
+            "Repairing": model.refresh,
             "Removing": model.detach,
             "Installing": partial(model.attach, "watched", basket="basket", item="item"),
         }

@@ -12,11 +12,12 @@ from psycopg.conninfo import make_conninfo
 
 PATIENCE_SECONDS = 120
 
-# Tables that a worker has locked for writing, as far as each phase of a refresh.
-PHASES = {"turn": "turn", "log": "change", "writing": "itemset"}
-WRITE_LOCKS = """
+# A table that a worker has locked in each phase of a refresh: the source for reading, the others for writing.
+PHASES = {"turn": "turn", "reading": "sales", "log": "change", "writing": "tally"}
+LOCKS = """
     SELECT relname FROM pg_locks JOIN pg_class ON oid = relation JOIN pg_stat_activity USING (pid)
-    WHERE application_name = %s AND granted AND mode IN ('ExclusiveLock', 'RowExclusiveLock')
+    WHERE application_name = %s AND granted
+        AND (mode IN ('ExclusiveLock', 'RowExclusiveLock') OR relname = 'sales')
 """
 _numbers = count()
 
@@ -62,7 +63,7 @@ class Process:
         eventually(lambda: text in "".join(self.err) or self.check_running())
 
     def locks(self, connection):
-        return {name for (name,) in connection.execute(WRITE_LOCKS, [self.name])}
+        return {name for (name,) in connection.execute(LOCKS, [self.name])}
 
     def freeze_in(self, phase, connection):
         """Suspend the process if its refresh has reached that phase and not yet committed."""

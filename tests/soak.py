@@ -1,6 +1,6 @@
-"""The soak: tills sell and a reader reads, while workers are killed and the server crashes under them.
+"""The soak: sales, questions and migrations go on, while workers are killed or frozen and the server crashes.
 
-    python -m tests.soak [--seed N] [--kills N] [--crashes N]
+    python -m tests.soak [--seed N] [--kills N] [--freezes N] [--crashes N]
 
 The seed fixes every choice, but not the timing. The run ends by comparing the model with pyfim's result.
 """
@@ -21,11 +21,18 @@ import incdb
 from tests.processes import Process, eventually
 from tests.servers import throwaway_server
 
-TILLS, WORKERS = 8, 2
-BASKETS_PER_TILL = 400
+CHECKOUTS, WORKERS = 8, 2
+BASKETS_PER_CHECKOUT = 400
 ITEMS = [f"item {number}" for number in range(60)]
 POPULARITY = [1 / (rank + 2) for rank in range(len(ITEMS))]
 SETTINGS = [{"min_count": 4}, {"min_count": 9}, {"min_support": 0.002}, {"keep": "closed"}, {"keep": "all"}]
+MIGRATIONS = [
+    "ALTER TABLE sales ADD IF NOT EXISTS note text",
+    "ALTER TABLE sales DROP IF EXISTS note",
+    "ALTER TABLE sales ALTER item SET DEFAULT 'item 0'",
+    "ALTER TABLE sales ALTER item TYPE varchar",
+    "ALTER TABLE sales ALTER item TYPE text",
+]
 
 # One statement, so one snapshot. Each column is true of any whole model, and false of most half-written ones.
 WHOLE = """
@@ -48,17 +55,23 @@ class Soak:
         # Odd while the server is down. A crash excuses an error only if it came after the connection.
         self.epoch = 0
         self.workers = []
+        # Keeps migrations and slow sales apart, so that every long wait is incdb's doing.
+        self.slow_work = threading.Lock()
+        self.freezes = 0
+        """Odd while a worker is frozen."""
+        self.longest_wait = {"with no worker frozen": 0.0, "behind a frozen worker": 0.0}
 
-    def run(self, kills, crashes, mine):
+    def run(self, kills, freezes, crashes, mine):
         """Return the faults seen. `mine(baskets, floor)` gives the counts to end with."""
         self.open_shop()
-        events = ["kill"] * kills + ["crash"] * crashes + ["drop"] * crashes
+        events = ["kill"] * kills + ["freeze"] * freezes + ["crash"] * crashes + ["drop"] * crashes
         self.random.shuffle(events)
         with ExitStack() as self.stack:
             self.workers = [self.start_worker() for _ in range(WORKERS)]
             self.stack.callback(self.close_shop)
-            self.threads = [self.keep_doing("sales", self.sell, till) for till in range(TILLS)]
+            self.threads = [self.keep_doing("sales", self.sell, checkout) for checkout in range(CHECKOUTS)]
             self.threads += [self.keep_doing("reads", self.read), self.keep_doing("chores", self.do_chore)]
+            self.threads.append(self.keep_doing("migrations", self.migrate))
             for event in events:
                 getattr(self, event)()
             self.close_shop()
@@ -72,8 +85,8 @@ class Soak:
     def open_shop(self):
         with self.connect() as shop, incdb.connect(self.server.url) as model:
             shop.execute("CREATE TABLE sales (basket int, item text); CREATE INDEX ON sales (basket)")
-            with shop.cursor().copy("COPY sales FROM STDIN") as copy:
-                for basket in range(TILLS * BASKETS_PER_TILL):
+            with shop.cursor().copy("COPY sales (basket, item) FROM STDIN") as copy:
+                for basket in range(CHECKOUTS * BASKETS_PER_CHECKOUT):
                     for item in cart(self.random):
                         copy.write_row((basket, item))
             model.attach("sales", basket="basket", item="item", **SETTINGS[0])
@@ -113,13 +126,14 @@ class Soak:
         thread.start()
         return thread
 
-    def sell(self, shop, choices, till):
-        """Each till has its own baskets, so any conflict between two of them would be incdb's doing."""
-        basket, other = (till + TILLS * choices.randrange(BASKETS_PER_TILL) for _ in range(2))
+    def sell(self, shop, choices, checkout):
+        """Each checkout has its own baskets, so any conflict between two of them would be incdb's doing."""
+        basket, other = (checkout + CHECKOUTS * choices.randrange(BASKETS_PER_CHECKOUT) for _ in range(2))
         kind = choices.choice(
             ["sell", "sell", "copy", "serializable", "edit", "move", "void", "undo", "slow"]
         )
         with shop.transaction(force_rollback=kind == "undo"):
+            self.wait_for_the_table(shop)
             if kind == "serializable":
                 shop.execute("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
                 shop.execute("INSERT INTO sales VALUES (%s, %s)", [basket, cart(choices)[0]])
@@ -133,14 +147,28 @@ class Soak:
             else:
                 shop.execute("DELETE FROM sales WHERE basket = %s", [basket])
                 if kind == "copy":
-                    with shop.cursor().copy("COPY sales FROM STDIN") as copy:
+                    with shop.cursor().copy("COPY sales (basket, item) FROM STDIN") as copy:
                         for item in cart(choices):
                             copy.write_row((basket, item))
                 elif kind != "void":
                     shop.execute("INSERT INTO sales SELECT %s, unnest(%s::text[])", [basket, cart(choices)])
-                if kind == "slow":
+                if kind == "slow" and self.slow_work.acquire(blocking=False):
                     time.sleep(choices.uniform(0, 0.3))
+                    self.slow_work.release()
         time.sleep(choices.uniform(0, 0.08))
+
+    def wait_for_the_table(self, shop):
+        freezes, started = self.freezes, time.monotonic()
+        shop.execute("LOCK sales IN ROW EXCLUSIVE MODE")
+        waited, frozen = time.monotonic() - started, freezes % 2 or freezes != self.freezes
+        when = "behind a frozen worker" if frozen else "with no worker frozen"
+        with self.lock:
+            self.longest_wait[when] = max(self.longest_wait[when], waited)
+
+    def migrate(self, shop, choices):
+        with self.slow_work:
+            shop.execute(choices.choice(MIGRATIONS))
+        self.closing.wait(choices.uniform(0, 1.5))
 
     def read(self, connection, choices):
         with connection.transaction():
@@ -153,7 +181,12 @@ class Soak:
     def do_chore(self, _, choices):
         """Verify first, since a full comparison or a new floor would cover up an earlier fault."""
         with incdb.connect(self.server.url) as model:
-            differences = model.verify()
+            try:
+                differences = model.verify()
+            except incdb.Error as error:
+                if "until the next refresh" not in str(error):
+                    raise
+                return
             assert not differences, differences
             chore = choices.choice(["refresh", "refresh", "full", "set", "set"])
             if chore == "set":
@@ -190,8 +223,21 @@ class Soak:
         self.count("kills")
         if "turn" in locks:
             self.count("kills inside a refresh")
-        if "itemset" in locks:
+        if "tally" in locks:
             self.count("kills with itemsets being written")
+
+    def freeze(self):
+        """The worker stays frozen until the server has taken the source from it, if it had that."""
+        worker = self.catch_worker(self.random.choice(["reading", "reading", "writing"]))
+        self.freezes += 1
+        with self.connect() as connection:
+            if "sales" in worker.locks(connection):
+                self.count("freezes with the source held")
+            eventually(lambda: "sales" not in worker.locks(connection))
+            self.migrate(connection, self.random)
+        worker.process.send_signal(signal.SIGCONT)
+        self.freezes += 1
+        self.count("freezes")
 
     def drop(self):
         worker = self.catch_worker("turn")
@@ -242,17 +288,19 @@ def main():
         return {tuple(sorted(items)): count for items, count in found}
 
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for option, default in (("--seed", 1), ("--kills", 200), ("--crashes", 10)):
+    for option, default in (("--seed", 1), ("--kills", 200), ("--freezes", 20), ("--crashes", 10)):
         parser.add_argument(option, type=int, default=default)
     args = parser.parse_args()
     logging.getLogger("psycopg").setLevel(logging.ERROR)  # It remarks on rollbacks that a crash cut off.
     started = time.monotonic()
     with throwaway_server(fsync="on", autovacuum_naptime=5) as server:
         soak = Soak(server, args.seed)
-        faults = soak.run(args.kills, args.crashes, pyfim)
-    print(f"Seed {args.seed}, {TILLS} tills, {WORKERS} workers, {time.monotonic() - started:.0f} s")
+        faults = soak.run(args.kills, args.freezes, args.crashes, pyfim)
+    print(f"Seed {args.seed}, {CHECKOUTS} checkouts, {WORKERS} workers, {time.monotonic() - started:.0f} s")
     for what, count in [*sorted(soak.tally.items()), ("faults", len(faults))]:
         print(f"{count:>9,}  {what}")
+    for when, waited in soak.longest_wait.items():
+        print(f"{waited:>7.3f} s  longest wait of a sale {when}")
     for fault in faults:
         print(fault)
     return 1 if faults else 0

@@ -12,12 +12,12 @@ from typing import Self
 import psycopg
 from psycopg import sql
 
-from incdb.capture.locks import FROZEN_SECONDS, Busy
+from incdb.capture import locks
 from incdb.errors import ConnectionLost
 from incdb.postgres.database import Database, compose
 
 
-class GaveWay(Busy):
+class GaveWay(locks.Busy):
     """The work was cut short for a migration, and has to be done again."""
 
 
@@ -59,7 +59,7 @@ class Guard:
             socket.register(pgconn.socket, selectors.EVENT_READ)
             pgconn.consume_input()
             # A guard that has seen nobody waiting is not about to act.
-            while pgconn.is_busy() and self._noticed and socket.select(FROZEN_SECONDS):
+            while pgconn.is_busy() and self._noticed and socket.select(locks.FROZEN_SECONDS):
                 pgconn.consume_input()
         self._db.close()
 
@@ -70,7 +70,7 @@ class Guard:
             holder=holder,
             model=self._db.schema,
             start_within=start_within,
-            frozen=FROZEN_SECONDS,
+            frozen=locks.FROZEN_SECONDS,
         )
         self._connection.pgconn.send_query(
             compose("capture/guard.watch", body.as_string()).as_bytes(self._connection)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from psycopg import errors, sql
 
-from incdb.capture import category_triggers, holds, locks, missed, names, slices
+from incdb.capture import category_triggers, holds, missed, names, slices
 from incdb.capture.catalog.fingerprint import MISSED, Fingerprint
 from incdb.capture.catalog.tables import Tree
 from incdb.capture.definition import Definition, Name, Unfollowable, invocation, spell
@@ -108,7 +108,6 @@ class Snapshot:
     """Every basket of the source, in the window of the knowledge date."""
     pending: sql.Composed
     """The baskets whose keys are in the log."""
-    release: Callable[[], None] = lambda: None
 
 
 @contextmanager
@@ -137,22 +136,3 @@ def compared(db: Database, compare: Callable[[Snapshot], T]) -> Iterator[tuple[H
         with explaining(db, definition):
             result = stack.enter_context(holds.reading(db, definition, begin, read))
         yield result
-
-
-@contextmanager
-def snapshot(db: Database) -> Iterator[Snapshot]:
-    with db.model():
-        definition = Definition.read(db)
-    with ExitStack() as stack:
-        with explaining(db, definition):
-            hold = locks.patiently(
-                definition.source, lambda: stack.enter_context(holds.holding(db, definition, db.model))
-            )
-        found = health(db)
-        if found.problem:
-            raise Unfollowable(found.problem)
-        now = survey(db, definition)
-        reader = Reader(definition, now.fingerprint, now.key)
-        db.run("capture/log.plan_one_pass")
-        moment = sql.SQL("(SELECT knowledge_date FROM model)")
-        yield Snapshot(found, reader.all_baskets(moment), reader.scanned_baskets(moment), hold.release)

@@ -5,6 +5,7 @@ up, lets them through, and tries again.
 import logging
 import time
 from collections.abc import Callable
+from functools import cache
 from typing import TypeVar
 
 from psycopg import errors, sql
@@ -66,21 +67,27 @@ def release_source(db: Database) -> None:
     db.run("capture/holds.release")
 
 
-def pinned_settings(definition: Definition, verb: str, separator: str) -> sql.Composed:
+def pinned_settings(definition: Definition, verb: str, separator: str) -> sql.Composable:
     """The settings that change how a value is printed or read."""
+    return _pinned_settings(definition.time_zone, verb, separator)
+
+
+@cache
+def _pinned_settings(time_zone: str, verb: str, separator: str) -> sql.SQL:
     settings = {
         "DateStyle": "ISO, MDY",
         "IntervalStyle": "postgres",
-        "TimeZone": definition.time_zone,
+        "TimeZone": time_zone,
         "extra_float_digits": "1",
         "bytea_output": "hex",
         "lc_monetary": "C",
         "lc_numeric": "C",
         "lc_time": "C",
     }
-    return sql.SQL(f"{separator} ").join(
+    commands = sql.SQL(f"{separator} ").join(
         sql.SQL("{} {} = {}").format(sql.SQL(verb), sql.SQL(name), value) for name, value in settings.items()
     )
+    return sql.SQL(commands.as_string())
 
 
 def stop_writes(db: Database, table: Name, *, and_reads: bool = False) -> None:

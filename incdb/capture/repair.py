@@ -122,6 +122,7 @@ def _record(db: Database, definition: Definition, found: Survey, earlier: Finger
     found.fingerprint.missed = missed.count(db)
     if earlier and earlier.missed != found.fingerprint.missed:
         db.run("capture/log.log_cause", MISSED)
+        triggers.recompile(db, found.watched)
         if warning := missed.warning(db):
             logging.getLogger("incdb").warning("%s", warning)
     if earlier and (reason := found.fingerprint.change_since(earlier)):

@@ -88,7 +88,7 @@ def remove(db: Database, installed: list[Any]) -> None:
 
 
 def recompile(db: Database, tables: list[Relation]) -> None:
-    """After a retype, open connections read the key the slow way until the owner touches their function."""
+    """Have open connections plan afresh: after a retype, say, they read the key the slow way. Owner only."""
     if db.run("postgres/rights.owner", db.schema).fetchall()[0].is_us:
         for table in tables:
             name = sql.Identifier(db.schema, function(table))

@@ -81,8 +81,8 @@ class _Outdated(Exception):
     """The catalogs have changed since the source was last looked at."""
 
 
-def _buffered(chunks: Iterator[bytearray], _: list[str]) -> Any:
-    return partial(iter, list(chunks))
+class _Missed(Error):
+    """The triggers have failed to log a change, which only a survey can record."""
 
 
 class Capture:
@@ -93,7 +93,7 @@ class Capture:
         self._source: _Source | None = None
 
     @contextmanager
-    def turn(self, full: bool = False, take: Take[T] = _buffered) -> Iterator[Changes[T]]:
+    def turn(self, full: bool, take: Take[T]) -> Iterator[Changes[T]]:
         """The transaction of one refresh. It starts with the changes read, and the source free again."""
         afresh = full
         with ExitStack() as stack:
@@ -145,7 +145,7 @@ class _Source:
             cutoff=cutoff(definition, MOMENT),
             last_cutoff=cutoff(definition, sql.Identifier("knowledge_date")),
         ).as_string()
-        self._queries: dict[Way, sql.SQL] = {}
+        self._copies: dict[tuple[Way, bool], str] = {}
 
     def read(self, hold: holds.Hold, take: Take[T], full: bool, surveyed: bool) -> Changes[T]:
         """Decide what to read, hand it to `take`, and take it off the log."""
@@ -154,7 +154,7 @@ class _Source:
         if not poll.current:
             raise _Outdated
         if poll.missed and not surveyed:
-            raise Error(MISSED)
+            raise _Missed
         reason, changed = self._reason(db, poll, full), poll.logged + poll.aged
         changes: Changes[T] = Changes(
             poll.moment, reason, not (reason or changed or poll.entries), self.reader
@@ -174,8 +174,7 @@ class _Source:
                 way = Way.SCANNED
             if way is not Way.PROBED:
                 db.run("capture/log.plan_freely" if way is Way.FIRST else "capture/log.plan_one_pass")
-            copy = compose("capture/log.copy", query=hold.limited(self._query(reader, way)))
-            changes.baskets = take(db.copy_out(copy), changes.details)
+            changes.baskets = take(db.copy_out(self._copy(hold, reader, way)), changes.details)
         # ATTACH PARTITION does not wait for readers, so the query may have read rows that nobody has logged.
         fingerprint = self.reader.fingerprint
         if (
@@ -220,15 +219,16 @@ class _Source:
         [size] = db.run("capture/log.size", fingerprint.relations, fingerprint.scanned_whole)
         return bool(changed * (LINES_PER_PROBE + size.rescanned) <= size.lines)
 
-    def _query(self, reader: Reader, way: Way) -> sql.Composable:
+    def _copy(self, hold: holds.Hold, reader: Reader, way: Way) -> str | sql.Composed:
         if reader.source:
-            return _compose(reader, way)
-        if way not in self._queries:
-            self._queries[way] = sql.SQL(_compose(reader, way).as_string())
-        return self._queries[way]
+            return compose("capture/log.copy", query=_query(reader, way))
+        if (kind := (way, hold.guard is None)) not in self._copies:
+            query = hold.limited(_query(reader, way))
+            self._copies[kind] = compose("capture/log.copy", query=query).as_string()
+        return self._copies[kind]
 
 
-def _compose(reader: Reader, way: Way) -> sql.Composed:
+def _query(reader: Reader, way: Way) -> sql.Composed:
     if way is Way.PROBED:
         return reader.probed_baskets(MOMENT)
     if way is Way.SCANNED:

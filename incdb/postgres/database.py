@@ -19,6 +19,7 @@ from typing import Any
 
 import psycopg
 from psycopg import sql
+from psycopg.abc import AdaptContext
 from psycopg.conninfo import make_conninfo
 from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus, TransactionStatus
@@ -50,7 +51,23 @@ def statement(name: str) -> str:
 
 def compose(label: str, /, *parts: object, **named: object) -> sql.Composed:
     """A named statement with its holes filled. What is not SQL already goes in as a literal."""
-    return sql.SQL(statement(label)).format(*parts, **named)
+    return sql.SQL(statement(label)).format(
+        *map(_as_part, parts), **{name: _as_part(part) for name, part in named.items()}
+    )
+
+
+class _Text(sql.Literal):
+    """Without a connection libpq would quote it for the encoding of whichever one changed that last."""
+
+    def as_bytes(self, context: AdaptContext | None = None) -> bytes:
+        if context:
+            return super().as_bytes(context)
+        quoted = "'{}'".format(self._obj.replace("'", "''"))
+        return (" E" + quoted.replace("\\", "\\\\") if "\\" in quoted else quoted).encode()
+
+
+def _as_part(value: object) -> object:
+    return _Text(value) if isinstance(value, str) else value
 
 
 def commas(parts: Iterable[sql.Composable]) -> sql.Composed:

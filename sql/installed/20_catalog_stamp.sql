@@ -1,6 +1,6 @@
 -- Changes whenever DDL touches the source or anything under it, or a new ICU changes a collation of the user's.
 -- Every refresh asks, so it is PL/pgSQL, which keeps its plan from call to call.
-CREATE OR REPLACE FUNCTION catalog_stamp(source text, relations oid[], functions oid[], types oid[])
+CREATE FUNCTION catalog_stamp(source text, relations oid[], functions oid[], types oid[])
 RETURNS text LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 SET quote_all_identifiers = off

@@ -1,10 +1,10 @@
 -- Ends a statement as its timeout would. A brief read of the source calls it when it has too much to send.
-CREATE OR REPLACE FUNCTION cancel_read() RETURNS boolean LANGUAGE plpgsql
+CREATE FUNCTION cancel_read() RETURNS boolean LANGUAGE plpgsql
 AS 'BEGIN RAISE query_canceled; END';
 
 -- The rows of `query` that meet each of the conditions in turn. Its tables are locked for one slice at a time,
 -- and never while rows are sent: an exception gives back the locks of its block, but not the rows returned.
-CREATE OR REPLACE FUNCTION in_slices(query text, conditions text[]) RETURNS SETOF record
+CREATE FUNCTION in_slices(query text, conditions text[]) RETURNS SETOF record
 LANGUAGE plpgsql ROWS 1000000
 SET enable_tidscan = on
 AS $$

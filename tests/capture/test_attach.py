@@ -9,7 +9,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 import incdb
-from tests.shops import assert_exact, baskets, follows, in_background, sell, until_someone_waits
+from tests.shops import assert_exact, at_each_read, baskets, follows, in_background, sell, until_someone_waits
 
 OBJECTS = """
     SELECT oid::regclass::text FROM pg_class WHERE oid > 16383
@@ -36,19 +36,19 @@ KEYS = {
 }
 
 
-def test_keys_of_any_type_survive_a_till_with_odd_settings(url, shop, model):
+def test_keys_of_any_type_survive_a_checkout_with_odd_settings(url, shop, model):
     shop.execute("CREATE TYPE size AS ENUM ('small', 'large'); CREATE DOMAIN code AS int CHECK (VALUE > 0)")
     names = [f"k{number}" for number in range(len(KEYS))]
     shop.execute(f"CREATE TABLE sales ({', '.join(map('{} {}'.format, names, KEYS))}, item text)")
     model.attach("sales", basket=names, item="item")
-    with psycopg.connect(url, autocommit=True) as till:
-        till.execute(
+    with psycopg.connect(url, autocommit=True) as checkout:
+        checkout.execute(
             "SET DateStyle = 'SQL, DMY'; SET IntervalStyle = sql_standard; SET extra_float_digits = -3"
         )
-        till.execute("SET TimeZone = 'Asia/Kolkata'; SET bytea_output = escape")
+        checkout.execute("SET TimeZone = 'Asia/Kolkata'; SET bytea_output = escape")
         for item in "ab":
             for row in zip(*KEYS.values(), strict=True):
-                till.execute(f"INSERT INTO sales VALUES ({'%s, ' * len(KEYS)}%s)", (*row, item))
+                checkout.execute(f"INSERT INTO sales VALUES ({'%s, ' * len(KEYS)}%s)", (*row, item))
             pending = {basket for (basket,) in shop.execute("SELECT basket FROM incdb.changes")}
             done = model.refresh()
             assert (done.reason, done.baskets) == (None, 2)
@@ -100,10 +100,10 @@ def test_odd_names_stay_text(url, shop, encoding):
     shop.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING {encoding} LOCALE 'C'")
     try:
         url = make_conninfo(url, dbname=name)
-        with psycopg.connect(url, autocommit=True) as till, incdb.connect(url, odd + "m") as model:
-            till.execute(f'CREATE SCHEMA {quoted} CREATE TABLE {quoted} ({quoted} text, "ItemID" text)')
+        with psycopg.connect(url, autocommit=True) as checkout, incdb.connect(url, odd + "m") as model:
+            checkout.execute(f'CREATE SCHEMA {quoted} CREATE TABLE {quoted} ({quoted} text, "ItemID" text)')
             table, lines = f"{quoted}.{quoted}", f"TABLE {quoted}.{quoted}"
-            till.execute(f"CREATE VIEW change AS {lines}")
+            checkout.execute(f"CREATE VIEW change AS {lines}")
             model.attach(
                 "change",
                 basket=odd,
@@ -112,8 +112,8 @@ def test_odd_names_stay_text(url, shop, encoding):
                 key=f"{table}.{quoted}",
                 names=f'{table}("ItemID",{quoted})',
             )
-            follows(model, till, f"INSERT INTO {table} VALUES ('é''\\', 'thé'), ('é''\\', '%s')", lines)
-            assert till.execute(f"SELECT {quoted[:-1]}m\".names('{{thé}}')").fetchone() == (["é'\\"],)
+            follows(model, checkout, f"INSERT INTO {table} VALUES ('é''\\', 'thé'), ('é''\\', '%s')", lines)
+            assert checkout.execute(f"SELECT {quoted[:-1]}m\".names('{{thé}}')").fetchone() == (["é'\\"],)
             model.detach()
     finally:
         shop.execute(f"DROP DATABASE {name} WITH (FORCE)")
@@ -220,6 +220,39 @@ def test_models_share_the_index_and_the_last_takes_it_away(url, shop, model, cap
         follows(second, shop, "INSERT INTO sales VALUES ('x', 'a')")
         second.detach()
     assert shop.execute(OBJECTS).fetchall() == before
+
+
+@pytest.mark.parametrize(
+    "key", ["a text, b int", "a varchar(600), b varchar(600)", "a bytea", "a text[], b money"]
+)
+def test_no_key_is_too_long_for_the_index(shop, model, key):
+    shop.execute(f"CREATE TABLE sales ({key}, item text) PARTITION BY LIST (item)")
+    shop.execute("CREATE TABLE every PARTITION OF sales DEFAULT")
+    names = [column.split()[0] for column in key.split(",")]
+    model.attach("sales", basket=names, item="item")
+    noise = "string_agg(chr(20000 + abs(hashint4(n)) % 20000), '')"
+    values = {
+        "a text, b int": f"{noise} || reverse({noise}), 1",
+        "a varchar(600), b varchar(600)": f"{noise}, reverse({noise})",
+        "a bytea": f"convert_to({noise} || reverse({noise}), 'UTF8')",
+        "a text[], b money": f"ARRAY[{noise}, reverse({noise})], 1",
+    }[key]
+    for item in "ab":
+        shop.execute(f"INSERT INTO sales SELECT {values}, '{item}' FROM generate_series(1, 600) AS n")
+        with at_each_read(lambda _: None) as reads:
+            assert model.refresh().baskets == 1
+    assert "CROSS JOIN LATERAL" in reads[0], "the basket is looked up, with no scan"
+    assert (model.status().warnings, model.verify()) == ([], [])
+
+
+def test_an_index_that_a_retyped_key_could_outgrow_is_replaced(shop, mined):
+    model = mined("ab a")
+    follows(model, shop, "ALTER TABLE sales ALTER basket TYPE text", because="altered")
+    assert "`incdb upgrade` replaces it" in model.status().warnings[0]
+    model.upgrade()
+    key = "(SELECT string_agg(md5(n::text), '') FROM generate_series(1, 500) AS n)"
+    follows(model, shop, f"INSERT INTO sales VALUES ({key}, 'a')")
+    assert (model.status().warnings, len(shop.execute(INDEXES).fetchall())) == ([], 1)
 
 
 def test_partitions_are_indexed_without_adopting_the_shops_indexes(shop, model):

@@ -1,4 +1,4 @@
-"""Changes that fire no trigger: the next refresh notices, mends itself and says why."""
+"""Changes that fire no trigger: the next refresh notices, repairs itself and says why."""
 
 import subprocess
 
@@ -10,6 +10,7 @@ from tests.shops import (
     AS_REPLICA,
     PARTITIONED,
     assert_exact,
+    at_each_read,
     follows,
     health_of,
     sell,
@@ -20,6 +21,8 @@ def test_writes_behind_the_triggers_back_are_found(shop, mined):
     model = mined("ab a")
     (trigger,) = shop.execute("SELECT min(tgname::text) FROM pg_trigger").fetchone()
     off, write = "ALTER TABLE sales DISABLE TRIGGER USER", "UPDATE sales SET item = item || 'x'"
+    renames = ("item TO aside", "sku TO item", "aside TO sku")
+    swap = "; ".join(f"ALTER TABLE sales RENAME {each}" for each in renames)
     for change, reason in [
         (f"{off}; {write}", "triggers on public.sales were disabled"),
         (f"{off}; {write}; ALTER TABLE sales ENABLE TRIGGER USER", "disabled"),
@@ -27,6 +30,7 @@ def test_writes_behind_the_triggers_back_are_found(shop, mined):
         (f"DROP TRIGGER {trigger} ON sales; {write}", "disabled or replaced"),
         ("ALTER TABLE sales ALTER item TYPE text USING upper(item)", "public.sales.item was altered"),
         ("ALTER TABLE sales DROP item, ADD item text DEFAULT 'k'", "public.sales.item was altered"),
+        (f"ALTER TABLE sales ADD sku text; {swap}; UPDATE sales SET sku = 's'; {swap}", "item was altered"),
         ("TRUNCATE sales", "public.sales was truncated"),
     ]:
         shop.execute(change)
@@ -47,6 +51,10 @@ def test_harmless_migrations_cost_nothing(shop, mined):
         "ALTER TABLE sales RENAME note TO remark",
         "GRANT SELECT ON sales TO PUBLIC; CREATE INDEX ON sales (item)",
         "VACUUM ANALYZE",
+        "ALTER TABLE sales ALTER item SET DEFAULT 'x'",
+        "ALTER TABLE sales ALTER item SET DEFAULT 'y', ALTER basket SET NOT NULL, ADD price numeric",
+        "ALTER TABLE sales ALTER item DROP DEFAULT, ALTER basket SET STATISTICS 500",
+        "GRANT UPDATE (item) ON sales TO PUBLIC",
         "ALTER TABLE sales DROP remark",
     ):
         follows(model, shop, change)
@@ -63,7 +71,7 @@ def test_a_table_swapped_by_rename_takes_the_triggers_over(shop, mined):
     assert shop.execute("SELECT DISTINCT tgrelid::regclass::text FROM pg_trigger").fetchall() == [("sales",)]
 
 
-def test_mending_gives_up_on_what_undoes_it(shop, mined):
+def test_a_repair_gives_up_on_what_undoes_it(shop, mined):
     model = mined("ab a")
     shop.execute("""
         CREATE FUNCTION undo() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
@@ -131,7 +139,7 @@ def test_a_renamed_or_damaged_model_fails_no_sale(url, shop, mined):
     assert shop.execute("DELETE FROM sales").rowcount == 5
 
 
-def test_a_worker_without_the_rights_to_mend_names_the_owners_command(shop, mined, role, command_line):
+def test_a_worker_without_the_rights_to_repair_names_the_owners_command(shop, mined, role, command_line):
     model, worker = mined("ab a"), role("worker")
     model.grant(worker.name, worker=True)
     shop.execute("ALTER TABLE sales DISABLE TRIGGER USER; DELETE FROM sales WHERE item = 'b'")
@@ -143,15 +151,19 @@ def test_a_worker_without_the_rights_to_mend_names_the_owners_command(shop, mine
         follows(working, shop, "TRUNCATE sales", because="truncated")
 
 
-def test_renamed_labels_are_followed(shop, model):
-    shop.execute("""
+@pytest.mark.parametrize("key", ["word", "product"])
+def test_renamed_labels_are_followed(shop, model, key):
+    shop.execute(f"""
         CREATE TYPE word AS ENUM ('a', 'b');
         CREATE DOMAIN product AS word;
-        CREATE TABLE sales (basket word, item product);
+        CREATE TABLE sales (basket {key}, item product);
         INSERT INTO sales VALUES ('a', 'a'), ('a', 'b'), ('b', 'a')
     """)
     model.attach("sales", basket="basket", item="item")
     follows(model, shop, "ALTER TYPE word ADD VALUE 'c'")
+    with at_each_read(lambda _: None) as reads:
+        follows(model, shop, "INSERT INTO sales VALUES ('b', 'b')")
+    assert "CROSS JOIN LATERAL" in reads[0], "the basket is looked up, with no scan"
     with psycopg.connect(shop.info.dsn, password=shop.info.password) as slow:
         slow.execute("INSERT INTO sales VALUES ('a', 'c')")
         follows(model, shop, "ALTER TYPE word RENAME VALUE 'a' TO 'z'", because="label 'a' of public.word")
@@ -229,3 +241,31 @@ def test_a_worker_follows_a_model_that_was_attached_anew(url, shop, mined):
         shop.execute("ALTER TABLE sales RENAME TO lines")
         other.attach("lines", basket="item", item="basket")
     follows(model, shop, "INSERT INTO lines VALUES (3, 'b')", "SELECT item, basket FROM lines")
+
+
+def test_a_new_icu_has_the_keys_hashed_again(shop, model):
+    """Another ICU is staged: the digests, the recorded version and the stamp are all from before it."""
+    try:
+        shop.execute(
+            "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+        )
+    except psycopg.Error:
+        pytest.skip("this server has no ICU")
+    shop.execute("CREATE TABLE sales (basket text COLLATE blind, item text)")
+    shop.execute("INSERT INTO sales VALUES ('x', 'a'), ('y', 'a')")
+    model.attach("sales", basket="basket", item="item")
+    other_digests = "UPDATE incdb.basket SET digest = digest + 1"
+    shop.execute(f"""{other_digests};
+        UPDATE incdb.source SET fingerprint = replace(fingerprint::text, collversion, 'old')::jsonb || '{{"stamp": ""}}'
+        FROM pg_collation WHERE collname = 'blind'
+    """)
+    assert follows(model, shop, "INSERT INTO sales VALUES ('x', 'b')", because="ICU").updated == 1
+    assert follows(model, shop, "INSERT INTO sales VALUES ('x', 'c')").updated == 1
+
+    # What format 0001 could be left with.
+    shop.execute(f"{other_digests}; INSERT INTO sales VALUES ('y', 'b')")
+    assert model.refresh().baskets == 3
+    assert model.verify()
+    model.refresh(full=True)
+    assert_exact(shop)
+    assert model.verify() == []

@@ -12,6 +12,7 @@ from psycopg.conninfo import make_conninfo
 import incdb
 from incdb.admin import schema
 from incdb.capture import holds
+from incdb.capture.catalog.expressions import Uses
 from incdb.capture.definition import Columns, Definition, Name
 from incdb.capture.survey import survey
 from tests.shops import follows
@@ -235,6 +236,49 @@ def test_a_source_that_changes_with_no_write_is_refused(shop, model):
             model.attach("orders", basket="id", item="status", where=where)
     with pytest.raises(incdb.Error, match="materialized view"):
         model.attach("frozen", basket="id", item="status")
+
+
+def test_the_parser_knows_ordinary_sql_and_refuses_what_it_does_not_know(shop, model):
+    shop.execute(f"{SHOP}; CREATE DOMAIN code AS text; CREATE TYPE pair AS (a int, b text)")
+    expressions = [
+        "CASE id WHEN 1 THEN coalesce(nullif(status, ''), greatest('a', status)) END COLLATE \"C\"",
+        "(ARRAY[id]::bigint[])[1] IS NULL OR (id > 0) IS TRUE OR id IN (1, 2) OR id IS DISTINCT FROM 3",
+        "(id, customer) < (1, 2) AND (ROW(id, status)::pair).b::code::varchar = '' AND id = ANY (SELECT 1)",
+        "make_interval(days => id) > '0' AND (sum(id) OVER (PARTITION BY id)) > 0",
+        "(SELECT grouping(sku) + count(*) FILTER (WHERE true) FROM lines GROUP BY ROLLUP (sku) LIMIT 1)",
+        "(SELECT max(n) FROM (VALUES (1) UNION SELECT * FROM generate_series(1, id)) AS each (n))",
+        "(WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n FROM r) SEARCH DEPTH FIRST BY n SET place"
+        " CYCLE n SET again USING path SELECT count(*) FROM r)",
+        "(SELECT x FROM xmltable('/a' PASSING xmlelement(NAME a, status) COLUMNS x text PATH '.'))",
+    ]
+    if shop.info.server_version >= 170000:
+        expressions += [
+            "JSON_VALUE(JSON_OBJECT('a': status), '$.a' DEFAULT 'x' ON EMPTY) IS JSON",
+            "(SELECT max(x) FROM JSON_TABLE(status::jsonb, '$' COLUMNS"
+            " (NESTED '$.a' COLUMNS (x int PATH '$'), NESTED '$.b' COLUMNS (y int PATH '$'))))",
+        ]
+        with pytest.raises(incdb.Error, match="connection's settings"):
+            surveyed(shop, model, "SELECT id, JSON_VALUE(status::jsonb, '$.day' RETURNING date) FROM orders")
+    surveyed(shop, model, f"SELECT id, concat({', '.join(expressions)}) FROM orders")
+
+    [(tree,)] = shop.execute("SELECT ev_action::text FROM pg_rewrite WHERE ev_class = 'v'::regclass")
+    with pytest.raises(incdb.Error, match=r"does not understand.*NOVELTY"):
+        Uses("The view").add_view(tree.replace("{NULLTEST", "{NOVELTY"), {1, 2})
+
+
+def test_a_virtual_key_takes_the_slow_way_with_no_advice_to_index_it(shop, model, caplog):
+    if shop.info.server_version < 180000:
+        pytest.skip("needs PostgreSQL 18")
+    shop.execute("""
+        CREATE TABLE sales (
+            line int, item text, day date DEFAULT now(), basket int GENERATED ALWAYS AS (line / 10) VIRTUAL
+        )
+    """)
+    with caplog.at_level(logging.INFO, "incdb"):
+        model.attach("sales", basket="basket", item="item", time="day", window="9 days")
+    follows(model, shop, "INSERT INTO sales VALUES (11, 'a'), (12, 'b')", because="no basket key")
+    assert "--key" not in caplog.text
+    assert model.status().warnings == []
 
 
 def test_a_virtual_column_is_followed(shop, model):

@@ -46,7 +46,7 @@ def assert_exact(shop):
 
 def test_a_connection_dropped_at_any_write_leaves_no_trace_even_in_the_workers_memory(shop, url, mined):
     model = mined("abc ab c")
-    for number, table in enumerate(("change", "basket", "itemset", "tid_array", "history", "model")):
+    for number, table in enumerate(("change", "basket", "tally", "itemset", "history", "model")):
         shop.execute(
             "INSERT INTO sales VALUES (%(n)s, 'a'), (%(n)s, %(item)s), (1, %(item)s)",
             {"n": 10 + number, "item": table},
@@ -72,7 +72,7 @@ def test_sigkill_just_before_the_commit_leaves_no_trace(shop, url, mined):
     with psycopg.connect(url) as obstacle, Process(url, "refresh") as worker:
         obstacle.execute("LOCK incdb.history IN SHARE MODE")
         eventually(lambda: shop.execute(WAITING).fetchone() or worker.check_running())
-        assert "itemset" in worker.locks(shop)
+        assert "tally" in worker.locks(shop)
         worker.end(signal.SIGKILL)
     assert everything(shop) == before
     done = model.refresh()
@@ -83,7 +83,7 @@ def test_sigkill_just_before_the_commit_leaves_no_trace(shop, url, mined):
 @pytest.mark.parametrize(
     "command", ["refresh", "refresh --full", "set --min-count 1", "set --min-count 3", "set --keep closed"]
 )
-def test_readers_and_tills_do_not_wait_and_see_no_half_written_model(shop, url, mined, cli, command):
+def test_readers_and_sales_do_not_wait_and_see_no_half_written_model(shop, url, mined, cli, command):
     model = mined("abc ab abc", min_count=2)
     shop.execute(f"{CHANGE}; {GATE}; SET lock_timeout = '1ms'")
     before = everything(shop)
@@ -107,7 +107,7 @@ def test_readers_and_tills_do_not_wait_and_see_no_half_written_model(shop, url, 
 def sell_beside_workers(shop, url):
     """Three scheduled workers and two watchers, which must count each new basket once between them."""
 
-    def work(till):
+    def work(checkout):
         added = 0
         with (
             incdb.connect(url) as model,
@@ -116,9 +116,9 @@ def sell_beside_workers(shop, url):
             for round in range(8):
                 own.execute(
                     "INSERT INTO sales SELECT %s, unnest(%s::text[])",
-                    [10 * till + round, list("abcd"[round % 3 :])],
+                    [10 * checkout + round, list("abcd"[round % 3 :])],
                 )
-                added += model.refresh(full=round == till).added
+                added += model.refresh(full=round == checkout).added
         return added
 
     with watching(url) as first, watching(url) as second, ThreadPoolExecutor(3) as threads:
@@ -215,7 +215,7 @@ def test_steady_change_does_not_bloat_the_model(own_server):
             """)
             model.refresh()
             if step % 10 == 9:
-                shop.execute("VACUUM incdb.change, incdb.basket, incdb.itemset, incdb.tid_array, incdb.model")
+                shop.execute("VACUUM")
                 sizes.append(model.status().disk_bytes)
         assert sizes[-1] < 1.25 * sizes[len(sizes) // 2 - 1], sizes
         assert_exact(shop)
