@@ -21,6 +21,7 @@ from incdb.postgres.database import Database, commas, compose, statement
 BRIEF_MILLISECONDS = 80
 """For each statement. Only two of them read more than the catalogs."""
 BRIEF_BYTES = 64 << 10
+MAX_INTERRUPTIONS = 50
 
 T = TypeVar("T")
 Begin = Callable[[str], AbstractContextManager[None]]
@@ -111,29 +112,42 @@ def looking(db: Database, definition: Definition) -> AbstractContextManager[Hold
     return holding(db, definition, begin)
 
 
+@dataclass
+class Tries:
+    """What the earlier tries at one read have shown."""
+
+    brief: bool = False
+    """A brief hold may be enough."""
+    interruptions: int = 0
+
+
 @contextmanager
 def reading(
-    db: Database, definition: Definition, begin: Begin, read: Callable[[Hold], T], *, brief: bool = False
+    db: Database, definition: Definition, begin: Begin, read: Callable[[Hold], T], tries: Tries | None = None
 ) -> Iterator[T]:
     """Call `read` in new transactions until it gets through, and go on in that one with the source free."""
-    interruptions = 0
+    tries = tries or Tries()
 
     def attempt() -> T:
-        nonlocal brief, interruptions
         try:
             with ExitStack() as trial:
-                hold = trial.enter_context(holding(db, definition, begin, brief=brief))
-                hold.interruptions = interruptions
+                hold = trial.enter_context(holding(db, definition, begin, brief=tries.brief))
+                hold.interruptions = tries.interruptions
                 result = read(hold)
                 if not hold.released:
                     hold.release()
                 stack.push(trial.pop_all())
                 return result
         except NotBrief:
-            brief = False
+            tries.brief = False
         except GaveWay:
-            interruptions += 1
-            raise
+            tries.interruptions += 1
+            if tries.interruptions <= MAX_INTERRUPTIONS:
+                raise
+            raise locks.Blocked(
+                f"The read of {definition.source} has given way to {MAX_INTERRUPTIONS} migrations without"
+                " finishing. Run this again when they have ended."
+            ) from None
         return attempt()
 
     with ExitStack() as stack:

@@ -53,6 +53,8 @@ def where_needed(hold: Hold, reader: Reader) -> Iterator[Reader]:
     try:
         with db.savepoint():
             yield replace(reader, source=source)
+    except psycopg.errors.DatatypeMismatch as retyped:
+        raise GaveWay from retyped
     except (psycopg.ProgrammingError, psycopg.InternalError, psycopg.DataError):
         if layout() == before:
             raise

@@ -95,7 +95,7 @@ class Capture:
     @contextmanager
     def turn(self, full: bool, take: Take[T]) -> Iterator[Changes[T]]:
         """The transaction of one refresh. It starts with the changes read, and the source free again."""
-        afresh = full
+        afresh, tries = full, holds.Tries(brief=not full)
         with ExitStack() as stack:
             while True:
                 source = self._look(afresh) if afresh or self._source is None else self._source
@@ -103,7 +103,7 @@ class Capture:
                 read = partial(source.read, take=take, full=full, surveyed=afresh)
                 try:
                     changes = stack.enter_context(
-                        holds.reading(self.db, source.reader.definition, self.db.turn, read, brief=not full)
+                        holds.reading(self.db, source.reader.definition, self.db.turn, read, tries)
                     )
                     break
                 except _Outdated:

@@ -256,7 +256,8 @@ def test_a_new_icu_has_the_keys_hashed_again(shop, model):
     model.attach("sales", basket="basket", item="item")
     other_digests = "UPDATE incdb.basket SET digest = digest + 1"
     shop.execute(f"""{other_digests};
-        UPDATE incdb.source SET fingerprint = replace(fingerprint::text, collversion, 'old')::jsonb || '{{"stamp": ""}}'
+        UPDATE incdb.source
+        SET fingerprint = replace(fingerprint::text, collversion, 'old')::jsonb || '{{"stamp": ""}}'
         FROM pg_collation WHERE collname = 'blind'
     """)
     assert follows(model, shop, "INSERT INTO sales VALUES ('x', 'b')", because="ICU").updated == 1

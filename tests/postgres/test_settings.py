@@ -3,7 +3,6 @@
 import threading
 
 import psycopg
-import pytest
 from psycopg.conninfo import make_conninfo
 
 import incdb
