@@ -102,6 +102,6 @@ class Asking:
                 rows = Rows(columns, cursor.fetchmany(BATCH_ROWS))
                 if names and (new := [item for item in rows.items(categories) if item not in known]):
                     known.update(zip(new, self.names(new), strict=True))
-                yield rows.named(known, categories) if names else rows
+                yield (rows.named(known, categories) if names else rows).arranged()
                 if len(rows) < BATCH_ROWS:
                     return

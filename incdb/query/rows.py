@@ -31,6 +31,8 @@ NAME_COLUMNS = {
     "antecedent": "antecedent_names",
     "consequent": "consequent_names",
 }
+LAST_COLUMNS = ("value", "extra_value", "lift_change", "lift_z")
+"""These end a row, also where names or measures are added to it."""
 
 
 @cache
@@ -64,6 +66,14 @@ class Rows(list[Any]):
             [*self.columns, *(NAME_COLUMNS[self.columns[place]] for place in places)],
             ([*row, *(translate(row[place]) for place in places)] for row in self),
         )
+
+    def arranged(self) -> "Rows":
+        """These rows, with `LAST_COLUMNS` last."""
+        places = sorted(range(len(self.columns)), key=lambda place: self.columns[place] in LAST_COLUMNS)
+        if places == sorted(places):
+            return self
+        pick = operator.itemgetter(*places)
+        return Rows(pick(self.columns), map(pick, self))
 
     def _item_places(self, categories: Collection[str]) -> list[int]:
         return [

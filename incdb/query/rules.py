@@ -6,7 +6,7 @@ from typing import Any, Literal
 from psycopg import sql
 
 from incdb.errors import UsageError, check_choice
-from incdb.postgres.database import statement
+from incdb.postgres.database import compose, statement
 from incdb.query.asking import Asking
 from incdb.query.rows import Items, Rows, call, number, texts, whole
 
@@ -109,6 +109,9 @@ class Rules(Asking):
             level=level,
             **extra,
         )
+        everything = function == call("rules", max_consequent=1, redundant=True) and min_lift is None
+        if everything and top and order_by in ("support", "value"):
+            function = compose("query/rules.leading", order=sql.Identifier(order_by), top=whole("top", top))
         return self._ask(
             "query/rules.rules",
             function,

@@ -1,24 +1,38 @@
 -- Items by number, and the baskets that hold them. `level` is a level's number.
 
 CREATE FUNCTION item_id(code text, level int DEFAULT 0) RETURNS int
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN (SELECT id FROM item WHERE code = $1 AND level = $2);
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN (SELECT id FROM item WHERE code = $1 AND level = $2);
+END $$;
 
 -- An unknown item gets a number that no basket holds.
 CREATE FUNCTION item_ids(codes text[], level int DEFAULT 0) RETURNS int[]
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN ARRAY(
-    SELECT DISTINCT coalesce((SELECT id FROM item WHERE code = wanted AND level = $2), -1)
-    FROM unnest(codes) AS wanted ORDER BY 1
-);
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN ARRAY(
+        SELECT DISTINCT coalesce((SELECT id FROM item WHERE code = wanted AND level = $2), -1)
+        FROM unnest(codes) AS wanted ORDER BY 1
+    );
+END $$;
 
 CREATE FUNCTION item_codes(ids int[], level int DEFAULT 0) RETURNS text[]
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN ARRAY(SELECT code FROM item WHERE id = ANY (ids) AND level = $2 ORDER BY code COLLATE "C");
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN ARRAY(SELECT code FROM item WHERE id = ANY (ids) AND level = $2 ORDER BY code COLLATE "C");
+END $$;
 
 CREATE FUNCTION tids_of_item(id int, level int DEFAULT 0) RETURNS int[]
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN coalesce((SELECT flipped(tids, flips) FROM item JOIN item_tids USING (level, id) WHERE id = $1 AND level = $2), '{}');
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN coalesce(flipped(
+        (SELECT tids FROM item_tids WHERE id = $1 AND level = $2), (SELECT flips FROM item WHERE id = $1 AND level = $2)
+    ), '{}');
+END $$;
 
 -- The baskets with these TIDs. OFFSET 0 has each looked up in the index, whatever the planner expects.
 CREATE FUNCTION contents_of(tids int[], level int DEFAULT 0) RETURNS TABLE (tid int, items int[], amounts bigint[])
@@ -31,18 +45,22 @@ END;
 
 -- The sorted TIDs of the baskets that hold all these items. They are among those of the rarest.
 CREATE FUNCTION tids_with(ids int[], level int DEFAULT 0) RETURNS int[]
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN CASE cardinality(ids)
-    WHEN 0 THEN ARRAY(SELECT tid FROM contents WHERE level = $2 ORDER BY tid)
-    WHEN 1 THEN tids_of_item(ids[1], level)
-    ELSE ARRAY(
-        SELECT tid FROM contents_of((
-            SELECT tids_of_item(wanted, $2) FROM unnest(ids) AS wanted
-            ORDER BY (SELECT count FROM item WHERE id = wanted AND level = $2) NULLS FIRST LIMIT 1
-        ), level)
-        WHERE items @> ids ORDER BY tid
-    )
-END;
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+DECLARE
+    candidates int[];
+BEGIN
+    IF cardinality(ids) = 0 THEN
+        RETURN ARRAY(SELECT tid FROM contents WHERE level = $2 ORDER BY tid);
+    ELSIF cardinality(ids) = 1 THEN
+        RETURN tids_of_item(ids[1], level);
+    END IF;
+    candidates := tids_of_item((
+        SELECT wanted FROM unnest(ids) AS wanted
+        ORDER BY (SELECT count FROM item WHERE id = wanted AND level = $2) NULLS FIRST LIMIT 1
+    ), $2);
+    RETURN ARRAY(SELECT tid FROM contents_of(candidates, $2) WHERE items @> ids ORDER BY tid);
+END $$;
 
 CREATE VIEW baskets AS
 SELECT tid, basket, ARRAY(SELECT code FROM item WHERE id = ANY (items) AND level = 0 ORDER BY code COLLATE "C") AS items

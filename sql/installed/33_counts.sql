@@ -1,6 +1,12 @@
 -- The count and value of any itemset, from the store where it is there, and otherwise from the baskets.
 
-CREATE TYPE counted_itemset AS (items text[], count int, value numeric);
+-- `key` is as in the store: the XOR of the items' hashes. Within one answer, it stands for the itemset. The chance
+-- that two of a million itemsets share one is 3 in 100 million.
+CREATE TYPE counted_itemset AS (items text[], count int, value numeric, key bigint);
+
+CREATE FUNCTION key_of(items text[], seed bigint) RETURNS bigint
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (SELECT coalesce(bit_xor(item_key(item, seed)), 0) FROM unnest(items) AS item);
 
 -- The stored row of exactly these items, in any order.
 CREATE FUNCTION stored_row(wanted text[], level int DEFAULT 0) RETURNS SETOF stored
@@ -23,24 +29,31 @@ END;
 
 -- An itemset's count, if the store knows it. In a closed store, it is the highest count of a superset.
 CREATE FUNCTION stored_count(items text[], level int DEFAULT 0) RETURNS int
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN coalesce(
-    (SELECT count FROM stored_row(items, level)),
-    CASE WHEN (SELECT keep FROM settings) = 'closed' THEN (SELECT max(count) FROM stored WHERE items @> $1 AND level = $2) END
-);
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN coalesce(
+        (SELECT count FROM stored_row($1, $2)),
+        CASE WHEN (SELECT keep FROM settings) = 'closed' THEN (SELECT max(count) FROM stored WHERE items @> $1 AND level = $2) END
+    );
+END $$;
 
 CREATE FUNCTION exact_count(items text[], level int DEFAULT 0) RETURNS int
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN coalesce(
-    CASE cardinality(items) WHEN 0 THEN (SELECT baskets FROM levels WHERE level = $2) ELSE stored_count(items, level) END,
-    cardinality(tids_with(item_ids(items, level), level))
-);
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN coalesce(
+        CASE cardinality(items) WHEN 0 THEN (SELECT baskets FROM levels WHERE level = $2) ELSE stored_count(items, $2) END,
+        cardinality(tids_with(item_ids(items, level), level))
+    );
+END $$;
 
 -- Some itemsets, counted and valued in one pass over the baskets of a segment, or over the model's if that is NULL.
 -- An itemset is tried only on the baskets that hold its two rarest items.
 CREATE FUNCTION recounted(itemsets counted_itemset[], level int, segment int[]) RETURNS SETOF counted_itemset
 LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '16MB' AS $$
+SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
+SET plan_cache_mode = force_generic_plan SET enable_mergejoin = off SET enable_nestloop = off AS $$
 #variable_conflict use_column
 BEGIN
     IF cardinality(itemsets) = 0 THEN
@@ -48,11 +61,11 @@ BEGIN
     END IF;
     RETURN QUERY
     WITH wanted AS (
-        SELECT number, array_agg(id ORDER BY count, id) AS ids
-        FROM (SELECT ordinality AS number, unnest(items) AS code FROM unnest(itemsets) WITH ORDINALITY) AS part
+        SELECT key, array_agg(id ORDER BY count, id) AS ids
+        FROM (SELECT key, unnest(items) AS code FROM unnest(itemsets)) AS part
             JOIN item USING (code)
         WHERE level = $2
-        GROUP BY number
+        GROUP BY key
     ), pair AS (
         SELECT items, amounts, first, unnest(items) AS second
         FROM (
@@ -62,23 +75,26 @@ BEGIN
         ) AS line
         WHERE (first IN (SELECT ids[1] FROM wanted)) IS TRUE
     ), held AS (
-        SELECT number, count(*), sum(CASE WHEN amounts IS NOT NULL THEN (
+        SELECT key, count(*), sum(CASE WHEN amounts IS NOT NULL THEN (
             SELECT sum(amounts[array_position(items, id)]) FROM (SELECT unnest(ids)) AS own (id)
         ) END) AS amount
         FROM pair JOIN wanted ON (first, second) = (ids[1], coalesce(ids[2], ids[1]))
         WHERE items @> ids
-        GROUP BY number
+        GROUP BY key
     )
-    SELECT items, coalesce(held.count, 0)::int, as_value(amount)
-    FROM unnest(itemsets) WITH ORDINALITY LEFT JOIN held ON number = ordinality;
+    SELECT items, coalesce(held.count, 0)::int, as_value(amount), key
+    FROM unnest(itemsets) LEFT JOIN held USING (key);
 END $$;
 
 CREATE FUNCTION exact_value(items text[], level int DEFAULT 0) RETURNS numeric
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN CASE WHEN (SELECT valued FROM settings) THEN coalesce((SELECT value FROM stored_row(items, level)), (
-    SELECT as_value(coalesce(sum(amounts[array_position(b.items, id)]), 0))
-    FROM item_ids($1, $2) AS ids, contents_of(tids_with(ids, $2), $2) AS b, unnest(ids) AS id
-)) END;
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN CASE WHEN (SELECT valued FROM settings) THEN coalesce((SELECT value FROM stored_row($1, $2)), (
+        SELECT as_value(coalesce(sum(amounts[array_position(b.items, id)]), 0))
+        FROM item_ids($1, $2) AS ids, contents_of(tids_with(ids, $2), $2) AS b, unnest(ids) AS id
+    )) END;
+END $$;
 
 CREATE FUNCTION count_of(items text[]) RETURNS int
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$

@@ -72,7 +72,8 @@ END;
 
 CREATE FUNCTION mined(q question) RETURNS SETOF counted_itemset
 LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB' SET enable_mergejoin = off AS $$
+SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
+SET plan_cache_mode = force_generic_plan SET enable_mergejoin = off SET enable_nestloop = off AS $$
 #variable_conflict use_column
 DECLARE
     at_level CONSTANT int := (q.model).level;
@@ -80,18 +81,21 @@ DECLARE
     max_length CONSTANT int := q.max_length;
     containing CONSTANT text[] := q.containing;
     given CONSTANT int := cardinality(containing);
+    pair_floor CONSTANT int := floor_at(floors, given + 2);
     given_ids CONSTANT int[] := item_ids(containing, at_level);
+    given_key CONSTANT bigint := key_of(containing, (q.model).seed);
     most CONSTANT int := most_itemsets(q);
     tids int[] := coalesce(q.segment, tids_with(given_ids, at_level));
     ranks int[] := '{}';  -- by item number; the most frequent item is 1, and those that fall short are NULL
-    codes text[] := '{}';  -- by rank
+    codes text[] := '{}';  -- by rank, like `keys`
+    keys bigint[] := '{}';
     single record;
 BEGIN
     IF q.segment IS NOT NULL AND given > 0 THEN
         tids := ARRAY(SELECT unnest(tids) INTERSECT SELECT unnest(tids_with(given_ids, at_level)));
     END IF;
     IF given > 0 AND given <= max_length AND cardinality(tids) >= floor_at(floors, given) THEN
-        RETURN NEXT (containing, cardinality(tids), NULL::numeric);
+        RETURN NEXT (containing, cardinality(tids), NULL::numeric, given_key);
     END IF;
     IF given >= max_length THEN
         RETURN;
@@ -103,6 +107,7 @@ BEGIN
         ORDER BY count(*) DESC, id
     LOOP
         codes := codes || single.code;
+        keys := keys || item_key(single.code, (q.model).seed);
         ranks[single.id] := cardinality(codes);
     END LOOP;
 
@@ -117,25 +122,27 @@ BEGIN
         SELECT ranked[place] AS rank, count(*)::int, sum(place - 1) AS steps, array_agg(ROW(ranked[:place - 1])) AS baskets
         FROM (SELECT ranked, generate_subscripts(ranked, 1) AS place FROM ranked) AS line
         GROUP BY 1 ORDER BY 1
-    ), grown (items, count, parent, last, bits, rarest_count) AS (
-        SELECT inserted(containing, codes[rank]), count, 0::bigint, rank, NULL::varbit, count
+    ), grown (items, count, key, parent, last, bits, rarest_count) AS (
+        SELECT inserted(containing, codes[rank]), count, given_key # keys[rank], given_key, rank, NULL::varbit, count
         FROM (SELECT rank, count, sum(steps) OVER (ORDER BY rank) AS steps FROM rarest) AS so_far
         WHERE steps <= most_steps() OR max_length = given + 1 OR refuse(q, too_many_steps(), given + 1, count)
         UNION ALL
-        SELECT inserted(inserted(containing, codes[rank]), codes[other]), pair.count, rank, other, bits, rarest.count
+        SELECT inserted(inserted(containing, codes[rank]), codes[other]), pair.count,
+            given_key # keys[rank] # keys[other], given_key # keys[rank], other, bits, rarest.count
         FROM rarest, LATERAL (
-            SELECT other, count(*)::int,
-                CASE WHEN max_length > given + 2 THEN bitmap(array_agg(place::int), rarest.count) END AS bits
-            FROM (
-                SELECT unnest(others) AS other, place
+            WITH line AS NOT MATERIALIZED (
+                SELECT unnest(others) AS other, place::int
                 FROM ROWS FROM (unnest(baskets) AS (others int[])) WITH ORDINALITY AS basket (others, place)
-            ) AS line
-            GROUP BY other HAVING count(*) >= floor_at(floors, given + 2)
+            )
+            SELECT other, count(*)::int, CASE WHEN max_length > given + 2 THEN bitmap(array_agg(place), rarest.count) END AS bits
+            FROM line
+            WHERE other IN (SELECT other FROM line GROUP BY other HAVING count(*) >= pair_floor)
+            GROUP BY other
         ) AS pair
         WHERE max_length > given + 1
         UNION ALL (
-            WITH shorter AS (SELECT *, row_number() OVER () AS number FROM grown WHERE bits IS NOT NULL)
-            SELECT inserted(a.items, codes[b.last]), bit_count(a.bits & b.bits)::int, a.number, b.last,
+            WITH shorter AS (SELECT * FROM grown WHERE bits IS NOT NULL)
+            SELECT inserted(a.items, codes[b.last]), bit_count(a.bits & b.bits)::int, a.key # keys[b.last], a.key, b.last,
                 CASE WHEN max_length > cardinality(a.items) + 1 THEN a.bits & b.bits END, a.rarest_count
             FROM shorter AS a JOIN shorter AS b ON a.parent = b.parent AND a.last > b.last
             WHERE bit_count(a.bits & b.bits) >= (SELECT floor_at(floors, cardinality(items) + 1) FROM shorter LIMIT 1)
@@ -157,7 +164,7 @@ BEGIN
                 )
         )
     )
-    SELECT items, count, NULL::numeric
-    FROM (SELECT items, count, rarest_count, sum(weight(bits)) OVER (ROWS UNBOUNDED PRECEDING) AS size FROM grown) AS so_far
+    SELECT items, count, NULL::numeric, key
+    FROM (SELECT items, count, key, rarest_count, sum(weight(bits)) OVER (ROWS UNBOUNDED PRECEDING) AS size FROM grown) AS so_far
     WHERE size <= most OR refuse(q, too_many_itemsets(q), cardinality(items) - 1, rarest_count);
 END $$;

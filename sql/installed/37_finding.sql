@@ -3,31 +3,34 @@
 -- A closed row stands for its subsets, each of which has the highest count of a row that holds it.
 CREATE FUNCTION derived(q question) RETURNS SETOF counted_itemset
 LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '32MB' AS $$
+SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '16MB' AS $$
+DECLARE
+    seed CONSTANT bigint := (q.model).seed;
 BEGIN
     RETURN QUERY
-    WITH RECURSIVE subset (items, rest, count) AS (
-        SELECT q.containing, items, count FROM stored_for(q)
+    WITH RECURSIVE subset (items, key, rest, count) AS (
+        SELECT q.containing, key_of(q.containing, seed), items, count FROM stored_for(q)
         UNION ALL
         SELECT CASE WHEN q.containing = '{}' THEN items || rest[place] ELSE inserted(items, rest[place]) END,
-            CASE WHEN cardinality(items) + 1 < q.max_length THEN rest[place + 1:] END, count
+            key # item_key(rest[place], seed), CASE WHEN cardinality(items) + 1 < q.max_length THEN rest[place + 1:] END, count
         FROM (SELECT *, generate_subscripts(rest, 1) AS place FROM subset) AS step
         WHERE rest[place] <> ALL (q.containing)
     )
-    SELECT items, max(count), NULL::numeric FROM subset WHERE cardinality(items) BETWEEN 1 AND q.max_length GROUP BY items;
+    SELECT DISTINCT ON (key) items, count, NULL::numeric, key FROM subset
+    WHERE cardinality(items) BETWEEN 1 AND q.max_length ORDER BY key, count DESC;
 END $$;
 
 -- A value is NULL unless it was stored. Long closed rows have so many subsets in common that mining is quicker.
 CREATE FUNCTION itemsets_of(q question) RETURNS SETOF counted_itemset
-LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 100000
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET enable_nestloop = on AS $$
 DECLARE
     given CONSTANT int := cardinality(q.containing);
 BEGIN
     IF NOT is_stored(q) THEN
         RETURN QUERY SELECT * FROM mined(q);
     ELSIF (q.model).keep = 'all' OR q.max_length = 1 THEN
-        RETURN QUERY SELECT items, count, value FROM stored_for(q);
+        RETURN QUERY SELECT items, count, value, key FROM stored_for(q);
     ELSIF (
         SELECT sum(alike * choose_up_to(length - given, q.max_length - given)) > 1000000 + 20 * sum(alike)
         FROM (SELECT length, count(*) AS alike FROM stored_for(q) GROUP BY length) AS lengths
@@ -40,14 +43,14 @@ END $$;
 
 -- The same, with every value. Batches keep the arrays small.
 CREATE FUNCTION valued_itemsets_of(q question) RETURNS SETOF counted_itemset
-LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 100000 SET search_path FROM CURRENT SET jit = off AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET jit = off AS $$
 BEGIN
     IF NOT (q.model).valued OR is_stored(q) AND (q.model).keep = 'all' THEN
         RETURN QUERY SELECT * FROM itemsets_of(q);
     ELSE
         RETURN QUERY
         SELECT valued.* FROM (
-            SELECT array_agg(ROW(items, count, value)::counted_itemset) AS batch
+            SELECT array_agg(ROW(items, count, value, key)::counted_itemset) AS batch
             FROM itemsets_of(q) WITH ORDINALITY GROUP BY ordinality / 200000
         ) AS batches, recounted(batch, (q.model).level, q.segment) AS valued;
     END IF;
@@ -55,8 +58,9 @@ END $$;
 
 -- The same, with all their subsets. Those that lack an item of `containing` are counted, but not valued.
 CREATE FUNCTION family_of(q question) RETURNS SETOF counted_itemset
-LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 100000
-SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB' SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
+SET plan_cache_mode = force_generic_plan SET enable_nestloop = on AS $$
 DECLARE
     at_level CONSTANT int := (q.model).level;
     given CONSTANT int := cardinality(q.containing);
@@ -68,23 +72,24 @@ BEGIN
     RETURN QUERY
     WITH RECURSIVE holding AS (
         SELECT * FROM valued_itemsets_of(q)
-    ), subset (items) AS (
-        SELECT items FROM holding WHERE given = 1 OR (
+    ), subset (items, key) AS (
+        SELECT items, key FROM holding WHERE given = 1 OR (
             SELECT check_size(count(*) * 2 ^ least(given, 64), 2e6, 'subsets', 'Name fewer items in containing.') FROM holding
         ) IS NOT NULL
         UNION
-        SELECT array_remove(items, unnest(q.containing)) FROM subset
+        SELECT array_remove(items, item), key # item_key(item, (q.model).seed)
+        FROM subset, unnest(q.containing) AS item WHERE item = ANY (items)
     ), lacking AS MATERIALIZED (
         SELECT items, CASE WHEN q.segment IS NULL THEN coalesce(
-            (SELECT count FROM stored_row(subset.items, at_level)),
+            (SELECT count FROM tally WHERE key = subset.key),
             CASE (q.model).keep WHEN 'closed' THEN stored_count(items, at_level) END
-        ) END AS count, NULL::numeric AS value
+        ) END AS count, NULL::numeric AS value, key
         FROM subset WHERE items <> '{}' AND NOT items @> q.containing
     )
     SELECT * FROM holding
     UNION ALL
     SELECT * FROM lacking WHERE count IS NOT NULL
     UNION ALL
-    SELECT items, count, NULL
+    SELECT items, count, NULL, key
     FROM recounted(ARRAY(SELECT lacking::counted_itemset FROM lacking WHERE count IS NULL), at_level, q.segment);
 END $$;

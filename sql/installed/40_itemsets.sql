@@ -12,7 +12,7 @@ CREATE FUNCTION frequent_itemsets(
     min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, max_length int DEFAULT NULL,
     containing text[] DEFAULT NULL, level text DEFAULT NULL
 ) RETURNS SETOF itemset_row
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
+LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
 BEGIN ATOMIC
     SELECT i.*
     FROM asked(level, min_support, min_count, max_length, containing) AS q, valued_itemsets_of(q) AS found,
@@ -26,8 +26,8 @@ CREATE VIEW in_place AS
 SELECT keep = 'all' AND floors[1] >= least_count() AS in_place FROM settings;
 
 CREATE VIEW frequent_itemsets AS
-SELECT i.* FROM stored AS s, as_itemset(s.items, s.count, (SELECT baskets FROM settings), s.value) AS i
-WHERE (TABLE in_place) AND level = 0 AND s.count >= floor_at((SELECT floors FROM settings), s.length)
+SELECT i.* FROM settings, stored AS s, as_itemset(s.items, s.count, baskets, s.value) AS i
+WHERE (TABLE in_place) AND s.level = 0 AND s.count >= floor_at((SELECT floors FROM settings), s.length)
 UNION ALL
 SELECT * FROM frequent_itemsets() WHERE NOT (TABLE in_place);
 COMMENT ON VIEW frequent_itemsets IS 'The itemsets of each length, down to its floor.';
@@ -44,18 +44,19 @@ END $$;
 CREATE FUNCTION generators(
     min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, max_length int DEFAULT NULL, level text DEFAULT NULL
 ) RETURNS SETOF itemset_row
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off SET work_mem = '32MB' AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off SET work_mem = '24MB'
+SET enable_mergejoin = off SET enable_nestloop = off AS $$
 DECLARE
     q CONSTANT question := at_one_floor(asked(level, min_support, min_count, max_length));
 BEGIN
     RETURN QUERY
     WITH family AS (SELECT * FROM valued_itemsets_of(q)), implied AS (
-        SELECT whole.items
-        FROM (SELECT items, count, array_remove(items, unnest(items)) AS part FROM family) AS whole
-            JOIN family ON (family.items, family.count) = (part, whole.count)
+        SELECT whole.key
+        FROM (SELECT key, count, key # item_key(unnest(items), (q.model).seed) AS part FROM family) AS whole
+            JOIN family ON (family.key, family.count) = (part, whole.count)
     )
     SELECT i.* FROM family AS f, as_itemset(f.items, f.count, q.baskets, f.value) AS i
-    WHERE NOT EXISTS (SELECT FROM implied WHERE items = f.items);
+    WHERE NOT EXISTS (SELECT FROM implied WHERE key = f.key);
 END $$;
 COMMENT ON FUNCTION generators IS 'The frequent itemsets that no subset equals in count.';
 CALL open_to_readers('generators');
@@ -83,7 +84,8 @@ END $$;
 -- The itemsets with no superset that keeps their count, or (`maximal`) that reaches the threshold.
 CREATE FUNCTION unextended(q question, maximal boolean) RETURNS SETOF itemset_row
 LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '32MB' AS $$
+SET search_path FROM CURRENT SET jit = off SET work_mem = '24MB'
+SET plan_cache_mode = force_custom_plan SET enable_mergejoin = off SET enable_nestloop = off AS $$
 DECLARE
     at_level CONSTANT int := (q.model).level;
     needed CONSTANT int := q.floors[1];
@@ -97,14 +99,15 @@ BEGIN
     END IF;
     RETURN QUERY
     WITH family AS (SELECT * FROM valued_itemsets_of(q)), longer AS (
-        SELECT array_remove(items, unnest(items)) AS items, count FROM family WHERE cardinality(items) > 1
+        SELECT key, max(count) AS count
+        FROM (SELECT key # item_key(unnest(items), (q.model).seed) AS key, count FROM family) AS subset GROUP BY key
     )
     SELECT i.*
     FROM family AS f
-        LEFT JOIN (SELECT items, tids FROM stored_tids WHERE (level, length) = (at_level, q.max_length) AND (q.model).max_length > 0)
-            AS longest USING (items),
+        LEFT JOIN (SELECT key, tids FROM stored_tids WHERE (level, length) = (at_level, q.max_length) AND (q.model).max_length > 0)
+            AS longest USING (key),
         as_itemset(f.items, f.count, q.baskets, f.value) AS i
-    WHERE NOT EXISTS (SELECT FROM longer WHERE items = f.items AND (maximal OR count = f.count))
+    WHERE NOT EXISTS (SELECT FROM longer WHERE key = f.key AND (maximal OR count = f.count))
         -- Under --max-length, no superset of the longest is in the family, so the baskets have to say.
         AND (length < q.max_length OR NOT extends(
             length, coalesce(tids, tids_with(item_ids(f.items, at_level), at_level)),
@@ -114,7 +117,7 @@ END $$;
 
 CREATE FUNCTION closed_itemsets(min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, level text DEFAULT NULL)
 RETURNS SETOF itemset_row
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT
+LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT
 BEGIN ATOMIC
     SELECT * FROM unextended(at_one_floor(asked(level, min_support, min_count)), false);
 END;
@@ -126,7 +129,7 @@ CALL open_to_readers('closed_itemsets');
 
 CREATE FUNCTION maximal_itemsets(min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, level text DEFAULT NULL)
 RETURNS SETOF itemset_row
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT
+LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT
 BEGIN ATOMIC
     SELECT * FROM unextended(at_one_floor(asked(level, min_support, min_count)), true);
 END;

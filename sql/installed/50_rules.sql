@@ -31,24 +31,32 @@ END;
 -- The rules of a full store with one item on the right, read in place. Dropping an item from a key gives the
 -- antecedent's key.
 CREATE VIEW stored_rules AS
-SELECT r AS rule, whole.level, whole.items, whole.length, whole.tier
-FROM (SELECT *, unnest(items) AS item FROM stored WHERE length > 1) AS whole
-    JOIN levels AS m USING (level)
-    LEFT JOIN tally AS rest ON rest.key = whole.key # item_key(item, seed)
-    LEFT JOIN tally AS single ON single.key = item_key(item, seed) AND single.length = 1,
-    as_rule(array_remove(whole.items, item), ARRAY[item], whole.count, rest.count, single.count, baskets, whole.value) AS r;
+SELECT whole.*, item, own_key, rest.count AS antecedent_count, single.count AS consequent_count
+FROM stored AS whole
+    CROSS JOIN LATERAL (
+        SELECT item, item_key(item, (ARRAY(SELECT seed FROM levels ORDER BY level))[whole.level + 1]) AS own_key
+        FROM (SELECT unnest(whole.items)) AS part (item) OFFSET 0
+    ) AS part
+    LEFT JOIN tally AS rest ON rest.key = whole.key # own_key
+    LEFT JOIN tally AS single ON single.key = own_key AND single.length = 1
+WHERE whole.length > 1;
 
--- The rules of a question's itemsets and all their subsets.
-CREATE FUNCTION family_rules(q question, max_consequent int) RETURNS SETOF rule_row
-LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 100000
-SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB' SET enable_mergejoin = off AS $$
+-- The rules of a question's itemsets and all their subsets, with the keys of their sides.
+CREATE FUNCTION family_rules(q question, max_consequent int)
+RETURNS TABLE (rule rule_row, left_key bigint, right_key bigint)
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
+SET plan_cache_mode = force_generic_plan SET enable_mergejoin = off SET enable_nestloop = off AS $$
+#variable_conflict use_column
+DECLARE
+    seed CONSTANT bigint := (q.model).seed;
+    baskets CONSTANT int := q.baskets;
 BEGIN
     RETURN QUERY
     WITH RECURSIVE family AS (
         SELECT * FROM family_of(q)
-    ), split (antecedent, consequent, count, value) AS (
-        SELECT array_remove(items, item), ARRAY[item], count, value
-        FROM (SELECT *, unnest(items) AS item FROM family WHERE cardinality(items) > 1) AS whole
+    ), split (key, right_key, rest, size, count, value) AS (
+        SELECT key, 0::bigint, items, 0, count, value FROM family
         WHERE max_consequent = 1 OR (
             SELECT check_size(
                 sum(alike * choose_up_to(length, least(max_consequent, length - 1))), 5000000, 'rules',
@@ -58,50 +66,49 @@ BEGIN
         ) IS NOT NULL
         UNION ALL
         -- Items move to the right in their order, so each consequent comes up once.
-        SELECT array_remove(antecedent, item), consequent || item, count, value
-        FROM (
-            SELECT *, unnest(antecedent) AS item FROM split
-            WHERE cardinality(consequent) < max_consequent AND cardinality(antecedent) > 1
-        ) AS move
-        WHERE item COLLATE "C" > ALL (consequent)
+        SELECT key, right_key # item_key(item, seed),
+            CASE WHEN size + 1 < max_consequent THEN rest[array_position(rest, item) + 1:] END, size + 1, count, value
+        FROM (SELECT *, unnest(rest) AS item FROM split WHERE rest IS NOT NULL) AS move
     )
-    SELECT r.*
+    SELECT r, a.key, c.key
     FROM split
-        LEFT JOIN family AS a ON a.items = antecedent
-        LEFT JOIN family AS c ON c.items = consequent AND cardinality(c.items) <= max_consequent,
-        as_rule(antecedent, consequent, split.count, a.count, c.count, q.baskets, split.value) AS r;
+        JOIN family AS a ON a.key = split.key # right_key
+        JOIN family AS c ON c.key = right_key AND cardinality(c.items) <= max_consequent,
+        as_rule(a.items, c.items, split.count, a.count, c.count, baskets, split.value) AS r
+    WHERE size > 0;
 END $$;
 
 -- Those that are more confident than every rule with their consequent and a part of their antecedent.
 -- `best` carries the highest confidence up, one length at a time.
 CREATE FUNCTION improving_rules(q question, max_consequent int) RETURNS SETOF rule_row
-LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 100000
-SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB' SET enable_mergejoin = off AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
+SET plan_cache_mode = force_generic_plan SET enable_mergejoin = off SET enable_nestloop = off AS $$
+DECLARE
+    seed CONSTANT bigint := (q.model).seed;
 BEGIN
     RETURN QUERY
     WITH RECURSIVE given AS (
-        SELECT * FROM family_rules(q, max_consequent)
-    ), judged (antecedent, consequent, best, improves) AS (
-        SELECT antecedent, consequent, confidence, false FROM given WHERE cardinality(antecedent) = 1
+        SELECT *, cardinality((rule).antecedent) AS length, (rule).confidence FROM family_rules(q, max_consequent)
+    ), judged (left_key, right_key, length, best, improves) AS (
+        SELECT left_key, right_key, length, confidence, false FROM given WHERE length = 1
         UNION ALL (
             WITH shorter AS MATERIALIZED (SELECT * FROM judged)
-            SELECT r.antecedent, r.consequent, greatest(confidence, max(best)), confidence > max(best)
+            SELECT r.left_key, r.right_key, r.length, greatest(confidence, max(best)), confidence > max(best)
             FROM (
-                SELECT antecedent, consequent, confidence, array_remove(antecedent, unnest(antecedent)) AS part
-                FROM given WHERE cardinality(antecedent) = (SELECT cardinality(antecedent) + 1 FROM shorter LIMIT 1)
-            ) AS r JOIN shorter ON (shorter.antecedent, shorter.consequent) = (part, r.consequent)
-            GROUP BY r.antecedent, r.consequent, confidence
+                SELECT left_key, right_key, length, confidence, left_key # item_key(unnest((rule).antecedent), seed) AS part
+                FROM given WHERE length = (SELECT length + 1 FROM shorter LIMIT 1)
+            ) AS r JOIN shorter ON (shorter.left_key, shorter.right_key) = (part, r.right_key)
+            GROUP BY r.left_key, r.right_key, r.length, confidence
         )
     )
-    SELECT * FROM given WHERE cardinality(antecedent) = 1
-    UNION ALL
-    SELECT * FROM given
-    WHERE cardinality(antecedent) > 1 AND (antecedent, consequent) IN (SELECT antecedent, consequent FROM judged WHERE improves);
+    SELECT (rule).* FROM given LEFT JOIN (SELECT left_key, right_key, improves FROM judged WHERE improves) AS kept USING (left_key, right_key)
+    WHERE length = 1 OR improves;
 END $$;
 
 CREATE FUNCTION rules_of(q question, min_confidence float8, max_consequent int, redundant boolean, consequents text[])
 RETURNS SETOF rule_row
-LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 100000
+LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '32MB' AS $$
 DECLARE
     m CONSTANT levels := q.model;
@@ -126,12 +133,15 @@ BEGIN
         RETURN QUERY SELECT * FROM improving_rules(q, max_consequent)
         WHERE confidence >= min_confidence AND antecedent || consequent @> containing;
     ELSIF m.keep = 'all' AND is_stored(q) AND max_consequent = 1 THEN
-        RETURN QUERY SELECT (rule).* FROM stored_rules
-        WHERE level = m.level AND tier > q.floors[1] / 2 AND (rule).count >= floor_at(q.floors, length)
-            AND (rule).confidence >= min_confidence AND length <= q.max_length AND (containing = '{}' OR items @> containing);
+        RETURN QUERY
+        SELECT r.*
+        FROM stored_rules AS s,
+            as_rule(array_remove(items, item), ARRAY[item], s.count, s.antecedent_count, s.consequent_count, m.baskets, s.value) AS r
+        WHERE level = m.level AND tier > q.floors[1] / 2 AND s.count >= floor_at(q.floors, length)
+            AND confidence >= min_confidence AND length <= q.max_length AND (containing = '{}' OR items @> containing);
     ELSE
-        RETURN QUERY SELECT * FROM family_rules(q, max_consequent)
-        WHERE confidence >= min_confidence AND (containing = '{}' OR antecedent || consequent @> containing);
+        RETURN QUERY SELECT (rule).* FROM family_rules(q, max_consequent)
+        WHERE (rule).confidence >= min_confidence AND (containing = '{}' OR (rule).antecedent || (rule).consequent @> containing);
     END IF;
 END $$;
 
@@ -140,7 +150,7 @@ CREATE FUNCTION rules(
     containing text[] DEFAULT NULL, max_consequent int DEFAULT 1, redundant boolean DEFAULT true,
     consequent text[] DEFAULT NULL, max_length int DEFAULT NULL, level text DEFAULT NULL
 ) RETURNS SETOF rule_row
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
+LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
 BEGIN ATOMIC
     SELECT * FROM rules_of(
         asked(level, min_support, min_count, max_length, containing), min_confidence, max_consequent, redundant, consequent
@@ -148,9 +158,15 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION rules IS 'The rules that reach the thresholds.';
 
+-- Each side is a stored row, so that a condition on it finds that row, and from it the rules, through the inverted index.
 CREATE VIEW rules AS
-SELECT (rule).* FROM stored_rules
-WHERE (TABLE in_place) AND level = 0 AND (rule).count >= floor_at((SELECT floors FROM settings), length)
+SELECT r.*
+FROM stored_rules AS s
+    LEFT JOIN itemset AS a ON a.key = s.key # own_key AND s.items @> a.items
+    LEFT JOIN itemset AS c ON c.key = own_key AND s.items @> c.items AND cardinality(c.items) = 1,
+    settings,
+    as_rule(a.items, c.items, s.count, s.antecedent_count, s.consequent_count, baskets, s.value) AS r
+WHERE (TABLE in_place) AND s.level = 0 AND s.count >= floor_at((SELECT floors FROM settings), length)
 UNION ALL
 SELECT * FROM rules() WHERE NOT (TABLE in_place);
 COMMENT ON VIEW rules IS 'The rules of each length, down to its floor, with one item in the consequent.';

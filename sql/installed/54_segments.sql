@@ -28,26 +28,25 @@ COMMENT ON FUNCTION rules_in IS 'The rules within the baskets that have these ke
 
 -- The itemsets that either question finds, with their counts in both segments.
 CREATE FUNCTION counted_in_both(before question, after question)
-RETURNS TABLE (items text[], count_before int, count_after int)
-LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 100000 SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB' AS $$
+RETURNS TABLE (key bigint, items text[], count_before int, count_after int)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 #variable_conflict use_column
 BEGIN
     RETURN QUERY
     WITH found AS (
-        SELECT items, b.count AS count_before, a.count AS count_after
-        FROM itemsets_of(before) AS b FULL JOIN itemsets_of(after) AS a USING (items)
+        SELECT key, coalesce(b.items, a.items) AS items, b.count AS count_before, a.count AS count_after
+        FROM itemsets_of(before) AS b FULL JOIN itemsets_of(after) AS a USING (key)
     ), batch AS (
-        SELECT count_before IS NULL AS lacks_before,
-            array_agg(ROW(items, coalesce(count_before, count_after), NULL)::counted_itemset) AS itemsets
+        SELECT CASE WHEN count_before IS NULL THEN 'before' ELSE 'after' END AS side,
+            array_agg(ROW(items, NULL, NULL, key)::counted_itemset) AS itemsets
         FROM (SELECT *, row_number() OVER () AS number FROM found WHERE count_before + count_after IS NULL) AS one_sided
-        GROUP BY 1, number / 200000
+        GROUP BY side, number / 200000
+    ), other AS (
+        SELECT key, count FROM batch, recounted(
+            itemsets, (before.model).level, CASE side WHEN 'before' THEN before.segment ELSE after.segment END
+        )
     )
-    SELECT * FROM found WHERE count_before + count_after IS NOT NULL
-    UNION ALL
-    SELECT items, coalesce(count_before, other.count), coalesce(count_after, other.count)
-    FROM batch
-        CROSS JOIN recounted(itemsets, (before.model).level, CASE WHEN lacks_before THEN before.segment ELSE after.segment END) AS other
-        JOIN found USING (items);
+    SELECT key, items, coalesce(count_before, count), coalesce(count_after, count) FROM found LEFT JOIN other USING (key);
 END $$;
 
 -- The difference of two confidences in standard errors, by the test for two proportions.
@@ -55,20 +54,15 @@ CREATE FUNCTION confidence_z(k1 float8, a1 float8, k2 float8, a2 float8) RETURNS
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (k2 * a1 - k1 * a2) / nullif(sqrt((k1 + k2) * (a1 + a2 - k1 - k2) * a1 * a2 / nullif(a1 + a2, 0)), 0);
 
--- The difference of two lifts in standard errors. With one lift in both segments, a rule's baskets would be shared out
--- between them as chance alone would share them. This is the signed root of the likelihood ratio for that. Since the
--- counts of both sides are known, a count varies less than a Poisson count would, by the factor `spread`.
-CREATE FUNCTION lift_z(k1 float8, a1 float8, c1 float8, n1 float8, k2 float8, a2 float8, c2 float8, n2 float8)
-RETURNS TABLE (lift_z float8)
+-- The difference of two lifts in standard errors, given a rule's count in two segments and what chance would give.
+-- With one lift in both, the counts would be in that proportion. This is the signed root of the likelihood ratio for
+-- that. It takes them for Poisson counts, so it errs low for a rule of high confidence.
+CREATE FUNCTION lift_z(k1 float8, chance1 float8, k2 float8, chance2 float8) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
-BEGIN ATOMIC
-    SELECT sign(k2 * chance1 - k1 * chance2) * sqrt(greatest(2 * (
-        k1 * ln(greatest(k1, 1) / (lift * chance1)) + k2 * ln(greatest(k2, 1) / (lift * chance2))
-    ), 0) / CASE WHEN spread > 1e-9 THEN spread END)
-    FROM (SELECT nullif(a1 * c1, 0) / n1, nullif(a2 * c2, 0) / n2, k1 + k2, a1 + a2, c1 + c2, n1 + n2)
-            AS sums (chance1, chance2, k, a, c, n),
-        LATERAL (SELECT k / (chance1 + chance2), 1 - k / a - k / c + 2 * k * k / (a * c) - k / n) AS pooled (lift, spread);
-END;
+RETURN CASE WHEN chance1 > 0 AND chance2 > 0 THEN sign(k2 * chance1 - k1 * chance2) * sqrt(greatest(0, 2 * (
+    k1 * ln(greatest(k1, 1) / chance1) + k2 * ln(greatest(k2, 1) / chance2)
+    - (k1 + k2) * ln(greatest(k1 + k2, 1) / (chance1 + chance2))
+))) END;
 
 CREATE FUNCTION compare_rules(
     before text[], after text[], min_support float8 DEFAULT NULL, min_confidence float8 DEFAULT NULL,
@@ -79,7 +73,7 @@ CREATE FUNCTION compare_rules(
     lift_before float8, lift_after float8, z float8, lift_change float8, lift_z float8
 )
 LANGUAGE plpgsql STABLE SECURITY DEFINER
-SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB' SET enable_mergejoin = off AS $$
+SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB' SET enable_mergejoin = off SET enable_nestloop = off AS $$
 #variable_conflict use_column
 DECLARE
     earlier question := asked(level, min_support, min_count, max_length, NULL, coalesce(before, '{}'));
@@ -107,22 +101,26 @@ BEGIN
             ELSE 'same'
         END,
         b.count, a.count, b.support, a.support, b.confidence, a.confidence, b.lift, a.lift,
-        confidence_z(b.count, b.antecedent_count, a.count, a.antecedent_count),
-        CASE WHEN b.lift > 0 THEN a.lift / b.lift WHEN b.lift = 0 AND a.lift > 0 THEN 'Infinity' END, test.lift_z
-    FROM (SELECT *, unnest(items) AS item FROM family WHERE cardinality(items) > 1) AS whole
-        LEFT JOIN family AS rest ON rest.items = array_remove(whole.items, item)
-        LEFT JOIN family AS single ON single.items = ARRAY[item] AND cardinality(single.items) = 1,
+        test.z, CASE WHEN b.lift > 0 THEN a.lift / b.lift WHEN b.lift = 0 AND a.lift > 0 THEN 'Infinity' END, test.lift_z
+    FROM (SELECT *, item_key(unnest(items), (earlier.model).seed) AS own_key FROM family WHERE cardinality(items) > 1) AS whole
+        LEFT JOIN family AS rest ON rest.key = whole.key # own_key
+        LEFT JOIN family AS single ON single.key = own_key AND cardinality(single.items) = 1,
         as_rule(rest.items, single.items, whole.count_before, rest.count_before, single.count_before, earlier.baskets) AS b,
         as_rule(rest.items, single.items, whole.count_after, rest.count_after, single.count_after, later.baskets) AS a,
         LATERAL (
             SELECT b.count >= earlier.floors[1] AND b.confidence >= lowest, a.count >= later.floors[1] AND a.confidence >= lowest
         ) AS thresholds (held, holds),
-        lift_z(
-            b.count, b.antecedent_count, b.consequent_count, earlier.baskets,
-            a.count, a.antecedent_count, a.consequent_count, later.baskets
-        ) AS test
+        LATERAL (
+            SELECT confidence_z(b.count, b.antecedent_count, a.count, a.antecedent_count), lift_z(
+                b.count, b.antecedent_count::float8 * b.consequent_count / nullif(earlier.baskets, 0),
+                a.count, a.antecedent_count::float8 * a.consequent_count / nullif(later.baskets, 0)
+            )
+            OFFSET 0
+        ) AS test (z, lift_z)
     WHERE held OR holds
-    ORDER BY abs(test.lift_z) DESC NULLS LAST, abs(a.support - b.support) DESC NULLS LAST, a.count + b.count DESC,
+    -- Two items that come into season together lose lift and keep their confidence. A new pairing moves both.
+    ORDER BY (abs(test.lift_z) >= 2 AND test.z * sign(test.lift_z) >= abs(test.lift_z) / 2) IS TRUE DESC,
+        abs(test.lift_z) DESC NULLS LAST, abs(a.support - b.support) DESC NULLS LAST, a.count + b.count DESC,
         b.antecedent COLLATE "C", b.consequent COLLATE "C";
 END $$;
 COMMENT ON FUNCTION compare_rules IS 'The rules that hold in either of two segments, the clearest change of lift first.';

@@ -12,6 +12,14 @@ WHERE $1::float8 IS NULL OR lift >= $1
 ORDER BY {order} DESC NULLS LAST, count DESC, antecedent COLLATE "C", consequent COLLATE "C"
 LIMIT $2;
 
+-- name: leading
+-- A rule has the support and the value of its itemset, so the leading rules come from the leading itemsets.
+(
+    SELECT * FROM rules WHERE {order} >= (
+        SELECT min({order}) FROM (SELECT {order} FROM frequent_itemsets WHERE length > 1 ORDER BY 1 DESC LIMIT {top}) AS top
+    )
+);
+
 -- name: measures
 -- The support gives back the number of baskets, of the model or of a segment.
 CROSS JOIN measures(count, antecedent_count, consequent_count, round(count / support));
