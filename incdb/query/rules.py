@@ -111,7 +111,8 @@ class Rules(Asking):
         )
         everything = function == call("rules", max_consequent=1, redundant=True) and min_lift is None
         if everything and top and order_by in ("support", "value"):
-            function = compose("query/rules.leading", order=sql.Identifier(order_by), top=whole("top", top))
+            figure = sql.Identifier("count" if order_by == "support" else "value")
+            function = compose("query/rules.leading", figure=figure, top=whole("top", top))
         return self._ask(
             "query/rules.rules",
             function,

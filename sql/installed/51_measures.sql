@@ -48,6 +48,7 @@ RETURN ln_choose(c, k) + ln_choose(n - c, a - k) - ln_choose(n, a);
 CREATE FUNCTION ln_tail(k float8, a float8, c float8, n float8) RETURNS float8
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
 DECLARE
+    both_sides CONSTANT float8 := a + c;
     ln_first float8;
     term float8 := 1;
     total float8 := 1;
@@ -58,9 +59,11 @@ BEGIN
         );
     ELSIF k <= greatest(0, a + c - n) THEN
         RETURN 0;
-    ELSIF a > c THEN  -- so that a rule and its reverse agree to the last digit
-        RETURN ln_tail(k, c, a, n);
-    ELSIF k * n < a * c THEN
+    END IF;
+    -- The rarer side goes first, so that a rule and its reverse agree to the last digit.
+    a := least(a, c);
+    c := both_sides - a;
+    IF k * n < a * c THEN
         RETURN ln(1 - from_ln(ln_tail(a - k + 1, a, n - c, n)));
     END IF;
     ln_first := ln_chance(k, a, c, n);

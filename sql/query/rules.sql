@@ -13,10 +13,11 @@ ORDER BY {order} DESC NULLS LAST, count DESC, antecedent COLLATE "C", consequent
 LIMIT $2;
 
 -- name: leading
--- A rule has the support and the value of its itemset, so the leading rules come from the leading itemsets.
+-- A rule has the count and the value of its itemset, so the leading rules come from the leading itemsets.
 (
-    SELECT * FROM rules WHERE {order} >= (
-        SELECT min({order}) FROM (SELECT {order} FROM frequent_itemsets WHERE length > 1 ORDER BY 1 DESC LIMIT {top}) AS top
+    SELECT * FROM rules WHERE {figure} >= (
+        SELECT min({figure})
+        FROM (SELECT {figure} FROM frequent_itemsets WHERE length > 1 ORDER BY 1 DESC LIMIT {top}) AS top
     )
 );
 

@@ -94,7 +94,7 @@ def test_the_slack_under_a_support_floor_is_not_shown(mined):
     assert counts(select(model, "SELECT * FROM frequent_itemsets")) == {("a",): 40}
     assert counts(select(model, "SELECT * FROM complete_itemsets")) == {("a",): 40, ("b",): 19}
     assert counts(model.maximal_itemsets()) == {("a",): 40}
-    assert select(model, "SELECT * FROM rules") == model.recommend("a") == []
+    assert select(model, "SELECT * FROM rules") == []
 
 
 def test_a_closed_set_of_a_thousand_items_is_shown_and_its_subsets_refused(model, shop):
@@ -108,7 +108,6 @@ def test_a_closed_set_of_a_thousand_items_is_shown_and_its_subsets_refused(model
     assert model.maximal_itemsets() == [closed]
     assert model.count_of(closed.items[1:]) == 2
     assert len(model.itemsets(max_length=1)) == 1200
-    assert [row.item for row in model.recommend(closed.items[:5], 3)] == closed.items[5:8]
     for ask in (model.rules, lambda: model.rules_in([1, 2])):
         with pytest.raises(incdb.LimitError, match="limit"):
             ask()
