@@ -20,6 +20,7 @@ from incdb.cli import (
     load,
     operations,
     query_baskets,
+    query_compare,
     query_rules,
     query_suggestions,
     query_views,
@@ -33,7 +34,7 @@ from incdb.postgres.database import describe
 
 COMMAND_MODULES = (
     *(demo, load, lifecycle, operations, admin),
-    *(query_rules, query_suggestions, query_baskets, query_views, report, sql),
+    *(query_rules, query_compare, query_suggestions, query_baskets, query_views, report, sql),
 )
 
 FAILED, WRONG_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141

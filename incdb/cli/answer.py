@@ -2,82 +2,143 @@
 
 import logging
 from argparse import Namespace
-from collections.abc import Callable, Collection, Iterable
-from contextlib import closing
-from itertools import chain
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from decimal import Decimal
+from functools import cached_property
+from itertools import chain, islice
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 from incdb.cli import output
 from incdb.cli.catalogue import Catalogue
-from incdb.cli.cells import Row
 from incdb.model import Model
 from incdb.query.rows import NAME_COLUMNS, Rows
 
 log = logging.getLogger("incdb")
 
 SHORT_LIST = 20
+MONEY = ("extra_value", "value")
 
 
-class Answer:
+class Listing(NamedTuple):
+    """Rows that can be read once."""
+
+    columns: Sequence[str]
+    rows: Iterable[Any]
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Listing":
+        return cls(rows.columns, rows)
+
+    def with_column(self, name: str, compute: Callable[[Any], object]) -> "Listing":
+        return Listing([*self.columns, name], ((*row, compute(self.cells(row))) for row in self.rows))
+
+    def cells(self, row: Sequence[object]) -> dict[str, Any]:
+        return dict(zip(self.columns, row, strict=True))
+
+
+class Answer(ExitStack):
+    """One run of a command. Leaving it closes the cursors of answers that were not read to the end."""
+
     def __init__(self, model: Model, args: Namespace) -> None:
+        super().__init__()
         self._model, self._args = model, args
-        self.catalogue = Catalogue(model)
-        self.format = output.format_of(args)
+        self.catalogue = Catalogue(model, getattr(args, "level", None))
+        self.is_table = output.format_of(args) == "table"
 
-    def stream(self, question: Callable[..., Rows], leave_out: Collection[str] = (), **asked: Any) -> int:
-        """Ask, write the rows as they arrive, and return their number."""
-        with closing(self._model.batches(question, **asked, names=True)) as batches:  # type: ignore[type-var]
-            first = next(batches)
-            return self._write(first.columns, chain(first, chain.from_iterable(batches)), leave_out)
+    @cached_property
+    def sales(self) -> Any:
+        """The period of the model's sales, and the source options that it has."""
+        return self._model.sales_period()
 
-    def screenful(self, question: Callable[..., Rows], leave_out: Collection[str] = (), **asked: Any) -> int:
-        """As `stream`, but a table stops at a screenful unless --top says otherwise."""
-        if self.format != "table" or asked.get("top") is not None:
-            return self.stream(question, leave_out, **asked)
-        rows = question(**asked | {"top": SHORT_LIST + 1}, names=True)
-        shown = self._write(rows.columns, rows[:SHORT_LIST], leave_out)
-        if len(rows) > SHORT_LIST:
-            log.info(f"These are the first {SHORT_LIST}. For more, give --top N or --output FILE.")
-        return shown
+    def ask(self, question: Callable[..., Rows], **asked: Any) -> Listing:
+        """The answer with names, read from the server as it is written."""
+        batches = cast(Generator[Rows], self._model.batches(question, **asked, names=True))
+        first = next(self.enter_context(closing(batches)))
+        return Listing(first.columns, chain(first, chain.from_iterable(batches)))
 
-    def show(self, rows: Rows, leave_out: Collection[str] = ()) -> int:
-        return self._write(rows.columns, rows, leave_out)
+    def screenful(self, question: Callable[..., Rows], **asked: Any) -> Listing:
+        """As `ask`, but a table stops at a screenful unless --top says otherwise."""
+        if self.is_table and self._args.top is None:
+            return self.cut(Listing.of(question(**asked, top=SHORT_LIST + 1, names=True)))
+        return self.ask(question, **asked, top=self._args.top)
 
-    def explain(self, reason: Callable[[], str] | str) -> None:
-        """Say why there are no rows, and what to try."""
-        if self.catalogue.missed:
-            return  # It has said so already.
+    def cut(self, listing: Listing) -> Listing:
+        """The rows up to --top. Without that, a table gets a screenful and an export gets all."""
+        top, rows = self._args.top, iter(listing.rows)
+        if top is not None or not self.is_table:
+            return Listing(listing.columns, islice(rows, top))
+
+        def some() -> Iterator[Any]:
+            yield from islice(rows, SHORT_LIST)
+            if next(rows, None) is not None:
+                log.info(f"These are the first {SHORT_LIST}. For more, give --top N or --output FILE.")
+
+        return Listing(listing.columns, some())
+
+    def show(
+        self, listing: Listing, leave_out: Collection[str] = (), why_none: Callable[[], str] | str = ""
+    ) -> int:
+        """Write the rows, and return their number. If there are none, say why and what to try.
+
+        A table has names in place of codes, and lacks the columns in `leave_out`. An export has everything.
+        """
+        if self.is_table:
+            listing = self._for_table(listing, leave_out)
+        elif output.format_of(self._args) == "xlsx":
+            listing = self._for_workbook(listing)
+        count = output.show(*listing, self._args)
+        if not count and not self.catalogue.missed:
+            log.info(self._general_reason() or (why_none if isinstance(why_none, str) else why_none()))
+        return count
+
+    def _general_reason(self) -> str | None:
         if not self._model.count_of([]):
-            log.info("The model has no baskets. `incdb status` shows what it reads, and what is pending.")
-        elif getattr(self._args, "top", None) == 0:
-            log.info("--top 0 asks for no rows.")
-        else:
-            log.info(reason if isinstance(reason, str) else reason())
+            return "The model has no baskets. `incdb status` shows what it reads, and what is pending."
+        return "--top 0 asks for no rows." if getattr(self._args, "top", None) == 0 else None
 
-    def _write(self, columns: tuple[str, ...], rows: Iterable[Row], leave_out: Collection[str]) -> int:
-        """A table has names in place of codes. An export has both, and every column."""
-        named = {code: name for code, name in NAME_COLUMNS.items() if code in columns and name in columns}
-        if self.format not in ("table", "xlsx"):
-            return output.show(columns, rows, self._args)
-        figures = [column for column in columns if column not in (*named, *named.values())]
-        if self.format == "xlsx":
-            items = [column for column in figures if column in NAME_COLUMNS]
-            shown = list(dict.fromkeys([*named.values(), *items, *figures, *named]))
-            coded = {name: code for code, name in named.items()}
-            cells = [self._cell(columns, coded.get(column, column), column) for column in shown]
-        else:
-            shown = [column for column in columns if column not in (*leave_out, *named.values())]
-            cells = [self._cell(columns, column, named.get(column, column)) for column in shown]
-        return output.show(shown, ([cell(row) for cell in cells] for row in rows), self._args)
+    def _for_table(self, listing: Listing, leave_out: Collection[str]) -> Listing:
+        """Money comes straight after the items."""
+        named = _name_columns(listing.columns)
+        hidden = {*leave_out, *named.values(), *self._unused(listing.columns)}
+        shown = [column for column in listing.columns if column not in hidden]
+        items = max((place + 1 for place, column in enumerate(shown) if column in NAME_COLUMNS), default=0)
+        shown = list(dict.fromkeys([*shown[:items], *(name for name in MONEY if name in shown), *shown]))
+        cells = [self._cell(listing.columns, column, named.get(column)) for column in shown]
+        return Listing(shown, ([cell(row) for cell in cells] for row in listing.rows))
 
-    def _cell(self, columns: tuple[str, ...], of_codes: str, of_names: str) -> Callable[[Any], object]:
-        """What reads one cell from a row. The two columns are the same unless the cell shows names."""
-        codes, names, label = columns.index(of_codes), columns.index(of_names), self.catalogue.label
+    def _for_workbook(self, listing: Listing) -> Listing:
+        """Names come first, and codes last."""
+        named = _name_columns(listing.columns)
+        hidden = {*named, *named.values(), *self._unused(listing.columns)}
+        others = [*(column for column in listing.columns if column not in hidden), *named]
+        cells: list[Callable[[Any], object]] = [
+            *(self._cell(listing.columns, codes, names) for codes, names in named.items()),
+            *(itemgetter(listing.columns.index(column)) for column in others),
+        ]
+        return Listing([*named.values(), *others], ([cell(row) for cell in cells] for row in listing.rows))
+
+    def _unused(self, columns: Sequence[str]) -> Collection[str]:
+        return MONEY if "value" in columns and not self.sales.has_value else ()
+
+    def _cell(self, columns: Sequence[str], column: str, of_names: str | None) -> Callable[[Any], object]:
+        """What gives one cell of a row as a person should read it."""
+        place = columns.index(column)
+        if column in MONEY:
+            return lambda row: None if row[place] is None else round(Decimal(row[place]), 2)
+        if of_names is None:
+            return itemgetter(place)
+        names, label = columns.index(of_names), self.catalogue.label
 
         def labelled(row: Any) -> object:
-            if isinstance(row[codes], str):
-                return label(row[codes], row[names])
-            return row[codes] and list(map(label, row[codes], row[names]))
+            if isinstance(row[place], str):
+                return label(row[place], row[names])
+            return row[place] and list(map(label, row[place], row[names]))
 
-        return itemgetter(codes) if codes == names else labelled
+        return labelled
+
+
+def _name_columns(columns: Sequence[str]) -> dict[str, str]:
+    """For each column of codes that has one, its column of names."""
+    return {column: NAME_COLUMNS[column] for column in columns if NAME_COLUMNS.get(column) in columns}

@@ -59,17 +59,21 @@ def storage(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("min_count", "min_support", "max_length", "keep")}
 
 
-def add_segment(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("which baskets (default: all)").add_argument
-    add(
+def add_segment(parser: argparse.ArgumentParser, default: str = "all") -> None:
+    group = parser.add_argument_group(f"which baskets (default: {default})")
+    add_groups(group)
+    group.add_argument("--since", metavar="DATE", help="only the baskets from this date on")
+    group.add_argument("--until", metavar="DATE", help="only the baskets before this date")
+
+
+def add_groups(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
         "--in-group",
         dest="groups",
         action="append",
         metavar="NAME",
         help="only the baskets of this branch, country or channel (repeatable)",
     )
-    add("--since", metavar="DATE", help="only the baskets from this date or time on")
-    add("--until", metavar="DATE", help="only the baskets before this date or time")
 
 
 def segment(args: argparse.Namespace) -> dict[str, Any]:

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from incdb.cli import options
+from incdb.cli import options, segments
 from incdb.cli.answer import Answer
 from incdb.cli.options import given as given
 from incdb.model import Model
 
 Command = Callable[[Model, Namespace, Answer], None]
 
-ITEMS = {"nargs": "+", "action": "extend", "metavar": "ITEM"}
+ITEMS: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "ITEM"}
 OPTIONS: dict[str, dict[str, Any]] = {
     "min_support": {"type": float, "metavar": "F", "help": "at least this fraction of the baskets"},
     "min_count": {"type": int, "metavar": "N", "help": "at least N baskets"},
@@ -22,12 +22,14 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "max_length": {"type": int, "metavar": "K", "help": "at most K items"},
     "max_consequent": {"type": int, "metavar": "K", "help": "up to K items in the consequent (default: 1)"},
     "containing": {**ITEMS, "help": "with all these items"},
+    "consequent": {**ITEMS, "help": "with only these items on the right"},
+    "level": {"metavar": "COL", "help": "about the categories of this level, and not the products"},
     "among": {**ITEMS, "help": "suggest only these items"},
     "top": {"type": int, "metavar": "N", "help": "only the first N"},
 }
 SUPPORT = ("min_support", "min_count")
 RULES = (*SUPPORT, "min_confidence", "min_lift", "containing", "max_consequent")
-ITEM_ARGUMENTS = ("items", "containing", "among")
+ITEM_ARGUMENTS = ("items", "containing", "consequent", "among")
 
 
 def add_command(
@@ -55,8 +57,8 @@ def add_redundant(parser: ArgumentParser) -> None:
 
 
 def _run(command: Command, model: Model, args: Namespace) -> None:
-    with model.snapshot():
-        answer = Answer(model, args)
+    with model.snapshot(), Answer(model, args) as answer:
+        segments.check_groups(model, args)
         for name in ITEM_ARGUMENTS:
             if typed := getattr(args, name, None):
                 setattr(args, name, [answer.catalogue.code(item) for item in typed])

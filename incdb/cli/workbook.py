@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
@@ -50,12 +50,10 @@ def _content(value: Any) -> object:
         case None | bool():
             return value
         case list() | tuple():
-            return printable(" + ".join(map(to_text, value)))
+            return printable("; ".join(map(to_text, value)))
         case float() | Decimal() if not math.isfinite(value):
             return str(Decimal(value))
-        case date() if not isinstance(value, datetime):
-            return value
-    if isinstance(value, float) or (is_number(value) and abs(value) < 10**MAX_DIGITS):
+    if type(value) in (float, date) or (is_number(value) and abs(value) < 10**MAX_DIGITS):
         return value
     return printable(to_text(value))
 

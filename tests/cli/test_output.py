@@ -126,7 +126,7 @@ def test_a_file_holds_what_would_be_printed(printed, tmp_path, format):
 
 def test_a_workbook_has_text_as_text_and_numbers_as_numbers(tmp_path):
     cells = [
-        *(("=1+1", "=1+1"), ("#N/A", "#N/A"), ("007", "007"), (["=a", "b,c"], "=a + b,c")),
+        *(("=1+1", "=1+1"), ("#N/A", "#N/A"), ("007", "007"), (["=a", "b,c"], "=a; b,c")),
         *(("a\x00\uffff", "a\\x00\\uffff"), ("_x0041_", "_x005F_x0041_"), (10**17 + 1, str(10**17 + 1))),
         *((math.inf, "Infinity"), (Decimal("1.25"), 1.25), (3, 3)),
     ]

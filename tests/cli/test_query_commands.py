@@ -32,9 +32,8 @@ def test_tables_have_names_and_exports_have_everything(named, cli):
     assert len(exported) == len(named.rules())
     assert tuple(exported[0]) == named.rules(names=True).columns
     assert "'=Bread" in cli("recommend", "a", "--format", "csv").out
-    assert cli("itemsets", "--min-count", 999, "--format", "csv").out.split() == [
-        "items,length,count,support,names"
-    ]
+    [header] = cli("itemsets", "--min-count", 999, "--format", "csv").out.split()
+    assert header == ",".join(named.itemsets(names=True).columns)
     assert len(cli("itemsets").out.splitlines()) == 2 + len(named.itemsets())
 
 
@@ -51,7 +50,6 @@ def test_each_command_prints_what_python_returns(named, cli):
         ),
         (("rules", "--in", early, "--measures"), named.rules_in(range(36), measures=True, names=True)),
         (("negative-rules", "--containing", "d"), named.negative_rules(containing="d", names=True)),
-        (("substitutes", "--top", 3), named.substitutes(top=3, names=True)),
         (("compare", early, late), named.compare_rules(range(36), range(36, 200), names=True)),
         (("recommend", "a", "--among", "c", "d"), named.recommend("a", among=["c", "d"], names=True)),
     ):
@@ -85,7 +83,7 @@ def test_items_go_by_name_and_those_that_share_one_show_their_codes(named, shop,
     assert (done.out, done.err) == ("", f"Wrote 1 row to {tmp_path / 'a.xlsx'}.\n")
     header, row = openpyxl.load_workbook(tmp_path / "a.xlsx").active.values
     assert (header[0], header[-1]) == ("names", "items")
-    assert (*row[:3], row[-1]) == ("Thé vert [e] + Thé vert [f]", 2, 2, "e + f")
+    assert (*row[:3], row[-1]) == ("Thé vert [e]; Thé vert [f]", 2, 2, "e; f")
 
 
 def test_a_toy_model_lists_its_rules_and_mistakes_have_their_exit_codes(mined, cli):

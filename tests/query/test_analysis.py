@@ -158,9 +158,11 @@ def test_every_answer_equals_brute_force_as_the_sales_change(url, shop, seed, st
         model.attach("sales", "basket", "item", categories="aisles(item,aisle)", **OPTIONS, **storage)
     with incdb.connect(url) as model:
         for turn in range(3):
-            baskets = list(baskets_of(shop))
+            baskets, by_aisle = list(baskets_of(shop)), list(baskets_of(shop, "aisle"))
             check_items(model, baskets, ITEMSETS)
+            check_items(model, by_aisle, ["x", "yz"], "aisle")
             check_slices(model, baskets, [("a", ""), ("a", "b"), ("cd", "a")])
+            check_slices(model, by_aisle, [("x", "y"), ("z", ""), ("xy", "z")], "aisle")
             check_whole_shop(model, baskets)
 
             sell(
