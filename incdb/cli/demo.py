@@ -14,10 +14,12 @@ from incdb.cli.output import say
 from incdb.errors import UsageError
 from incdb.model import Model, connect
 
-RULES_SHOWN = 6
+RULES_SHOWN, OTHERS_SHOWN = 6, 3
 NEXT_COMMANDS = (
     "rules",
     "recommend spaghetti gin",
+    "trend 'Ice cream'",
+    "compare --in-group Harbour --in-group Station",
     "sql \"DELETE FROM demo_shop.sales WHERE sku = 'limes'\"",
     "refresh",
     'sql "SELECT antecedent, consequent, lift FROM rules(0.01, 0.5)"',
@@ -39,39 +41,72 @@ def run(given: Model, args: Namespace) -> None:
     with connect(given.db.url, demo.MODEL) as model:
         lines = demo.open_shop(model, args.baskets)
         _step("1. A synthetic shop, in demo_shop.items, .transactions and .sales")
-        say(f"{args.baskets:,} baskets with {lines:,} lines. Its products and habits are invented.")
+        say(
+            f"{args.baskets:,} baskets with {lines:,} lines. Its products, customers and habits are invented."
+        )
 
         _step("2. Mine it once (the first run on a machine also compiles the miner)")
         say(demo.mine(model))
         say()
-        best = model.best_rules(top=RULES_SHOWN, names=True)
-        output.write(
-            ["rule", "baskets", "confidence %", "lift"],
-            [
-                (_title(rule), rule.count, _percent(rule.confidence), round(Decimal(rule.lift), 1))
-                for rule in best
-            ],
-        )
+        _show_rules("rule", model.best_rules(top=RULES_SHOWN, names=True))
+
+        _step("3. Categories, seasons, customers and stores, from the same model")
+        _show_rules("rule between categories", model.best_rules(top=OTHERS_SHOWN, level="category"))
+        say()
+        _show_customers_and_time(model)
         before = _pair_rules(model)
 
-        _step("3. The sales change, in plain SQL")
+        _step("4. The sales change, in plain SQL")
         for change in demo.trade(model.db, args.baskets):
             say(change)
 
-        _step("4. Refresh, which reads only those baskets")
+        _step("5. Refresh, which reads only those baskets")
         say(model.refresh())
         say()
         _show_moves(before, _pair_rules(model))
 
-    _step("5. Your turn")
+    _step("6. Your turn")
     for command in NEXT_COMMANDS:
         say(f"{_program()}{' --db URL' if args.db else ''} --model {demo.MODEL} {command}")
     if not (args.db or os.environ.get("INCDB_URL")):
         say(f"{_program()} stop")
 
 
+def _show_rules(heading: str, rules: list[Any]) -> None:
+    output.write(
+        [heading, "sales beyond chance", "baskets", "confidence %", "lift"],
+        [
+            (_title(rule), round(rule.extra_value), rule.count, _percent(rule.confidence), _tenths(rule.lift))
+            for rule in rules
+        ],
+    )
+
+
+def _show_customers_and_time(model: Model) -> None:
+    output.write(
+        ["rising in the last 28 days", "% of baskets before", "now"],
+        [
+            (row.name, _percent(row.support_before), _percent(row.support_after))
+            for row in model.rising(top=OTHERS_SHOWN, names=True)
+        ],
+    )
+    say()
+    output.write(
+        ["next trip after coffee filters", "% of trips", "lift"],
+        [
+            (row.name, _percent(row.confidence), _tenths(row.lift))
+            for row in model.next_purchases("coffee-filters", 1, names=True)
+        ],
+    )
+    say()
+    output.write(
+        ["Coffee → Cookies in", "confidence %"],
+        [(row.group_name, _percent(row.confidence or 0)) for row in model.by_group("coffee", "cookies")],
+    )
+
+
 def _pair_rules(model: Model) -> dict[str, Any]:
-    skus = [itemset.items[0] for itemset in model.itemsets(max_length=1)]
+    skus = [product.item for product in model.item_counts()]
     return {_title(rule): rule for rule in model.pairs(skus, names=True)}
 
 
@@ -88,7 +123,16 @@ def _show_moves(before: dict[str, Any], after: dict[str, Any]) -> None:
 
 
 def _title(rule: Any) -> str:
-    return f"{rule.antecedent_names[0]} → {rule.consequent_names[0]}"
+    """Categories have no names besides themselves."""
+    left, right = (
+        getattr(rule, "antecedent_names", rule.antecedent),
+        getattr(rule, "consequent_names", rule.consequent),
+    )
+    return f"{left[0]} → {right[0]}"
+
+
+def _tenths(number: float) -> Decimal:
+    return round(Decimal(number), 1)
 
 
 def _percent(fraction: float) -> int:

@@ -1,16 +1,18 @@
 """The demo's shop: its tables, and a day of changes to them."""
 
+from datetime import timedelta
 from itertools import islice
 
 from incdb.capture.definition import Definition
-from incdb.demo import shoppers
+from incdb.demo import shelves, shoppers
 from incdb.errors import Error, NoModel, UsageError
 from incdb.model import Model
 from incdb.postgres.database import Database, compose, statement
 from incdb.progress import progress
 from incdb.refresh.worker import Refresh
 
-MODEL, SALES = "demo", "demo_shop.sales"
+MODEL, SOURCE = "demo", "demo_shop.sale_lines"
+RELATIONS = ["demo_shop.items", "demo_shop.transactions", "demo_shop.sales", SOURCE]
 MIN_BASKETS, MAX_BASKETS = 100, 50_000_000
 BASKETS_PER_WRITE = 10_000
 # The comment on the demo's schema and tables. It drops nothing that lacks it.
@@ -23,12 +25,12 @@ def open_shop(model: Model, baskets: int) -> int:
     if not MIN_BASKETS <= baskets <= MAX_BASKETS:
         raise UsageError(f"--baskets is a number from {MIN_BASKETS} to {MAX_BASKETS:,}, not {baskets:,}.")
     with db.transaction():
-        if strangers := [row.name for row in db.run("demo/demo.strangers", LABEL)]:
+        if strangers := [row.name for row in db.run("demo/demo.strangers", LABEL, RELATIONS)]:
             raise Error(
                 f"The demo needs the name {strangers[0]}, and did not create what has that name."
                 " Rename it, or run the demo in another database with --db."
             )
-        if users := [row.name for row in db.run("demo/demo.dependents")]:
+        if users := [row.name for row in db.run("demo/demo.dependents", RELATIONS)]:
             raise Error(
                 f"The demo would replace its tables, and {users[0]} depends on them. Drop that first."
             )
@@ -36,27 +38,39 @@ def open_shop(model: Model, baskets: int) -> int:
     with db.transaction(), progress("Making the shop", baskets) as advance:
         db.execute(compose("demo/demo.create", label=LABEL))
         with db.connection.cursor().copy(statement("demo/demo.copy_items")) as copy:
-            for product in shoppers.products():
+            for product in shelves.products():
                 copy.write_row(product)
-        lines, queue = 0, shoppers.baskets(baskets)
+        lines, queue = 0, shoppers.trips(baskets)
         while batch := list(islice(queue, BASKETS_PER_WRITE)):
-            lines += _sell(db, batch, days=90)
+            lines += _sell(db, batch)
             advance(len(batch))
         db.run("demo/demo.finish")
     return lines
 
 
 def mine(model: Model) -> Refresh:
-    return model.attach(SALES, "transaction_id", "sku", names="demo_shop.items(sku,name)")
+    return model.attach(
+        SOURCE,
+        "transaction_id",
+        "sku",
+        key=["demo_shop.sales.transaction_id", "demo_shop.transactions.id"],
+        names="demo_shop.items(sku,name)",
+        categories="demo_shop.items(sku,category,department)",
+        value="amount",
+        quantity="quantity",
+        customer="customer_id",
+        time="sold_at",
+        group="store",
+    )
 
 
 def trade(db: Database, baskets: int) -> list[str]:
     """Delete, update and insert sales, and describe each."""
-    promoted = list(shoppers.baskets(baskets // 50, promotion=("strawberries", "cream")))
+    promoted = list(shoppers.trips(baskets // 50, timedelta(0), promotion=("strawberries", "cream")))
     with db.transaction():
         cancelled = db.run("demo/demo.cancel", "diapers", "beer").rowcount
         corrected = db.run("demo/demo.correct", "tortilla-chips", "salsa", "guacamole").rowcount
-        _sell(db, promoted, days=0)
+        _sell(db, promoted)
     return [
         f"DELETE  {cancelled:,} baskets: orders of diapers and beer are cancelled",
         f"UPDATE  {corrected:,} lines: guacamole had been scanned as salsa",
@@ -70,7 +84,7 @@ def _detach_earlier_demo(model: Model) -> None:
             source = Definition.read(model.db).source
     except NoModel:
         return
-    if str(source) != SALES:
+    if str(source) not in RELATIONS:
         raise Error(
             f"The model {MODEL!r} is not the demo's. Run the demo in another database with --db, or remove"
             f" that model with `incdb --model {MODEL} detach`."
@@ -78,10 +92,12 @@ def _detach_earlier_demo(model: Model) -> None:
     model.detach()
 
 
-def _sell(db: Database, baskets: list[list[str]], days: int) -> int:
-    """Write baskets as sold over the last days, and return their number of lines."""
-    [(first,)] = db.run("demo/demo.add_transactions", len(baskets), days)
-    lines = [f"{key}\t{sku}\n" for key, skus in enumerate(baskets, first) for sku in skus]
+def _sell(db: Database, trips: list[shoppers.Trip]) -> int:
+    """Write the trips, and return their number of lines."""
+    ages, stores, customers, baskets = map(list, zip(*trips, strict=True))
+    [(first,)] = db.run("demo/demo.add_transactions", ages, stores, customers)
+    prices = {product.sku: product.price for product in shelves.products()}
+    lines = [f"{key}\t{sku}\t{prices[sku]}\n" for key, skus in enumerate(baskets, first) for sku in skus]
     with db.connection.cursor().copy(statement("demo/demo.copy_sales")) as copy:
         copy.write("".join(lines))
     return len(lines)

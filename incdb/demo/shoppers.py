@@ -1,21 +1,17 @@
-"""Invented products, and shoppers whose habits are planted for the demo to find."""
+"""Invented shoppers, whose habits are planted for the demo to find."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import accumulate
 from random import Random
+from typing import NamedTuple
 
-# Best-sellers first, each with its price.
-SHELVES = """
-    Whole milk 1.20, Bananas 1.10, Bread 1.80, Eggs 2.60, Apples 2.20, Tomatoes 1.90, Cheddar 3.40,
-    Coffee 5.90, Potatoes 1.70, Yogurt 0.90, Onions 1.00, Chicken 6.50, Butter 2.50, Cola 1.60,
-    Spaghetti 1.30, Beer 7.20, Orange juice 2.30, Oat milk 1.90, Cereal 3.10, Chocolate 1.80, Tea 2.70,
-    Rice 1.90, Strawberries 3.50, Tortilla chips 2.00, Lettuce 1.10, Ham 2.80, Red wine 8.90, Diapers 9.50,
-    Diet cola 1.60, Ground beef 5.20, Carrots 0.90, Salmon 7.80, Flour 1.10, Lemons 1.40, Margarine 1.70,
-    Mozzarella 1.50, Cookies 1.90, Ice cream 3.90, Sugar 1.20, Jam 2.40, Cream 1.40, Olive oil 6.90,
-    Gin 17.50, Tomato sauce 1.70, Parmesan 4.20, Salsa 2.10, Burger buns 1.60, Ketchup 2.20, Basil 1.30,
-    Baby wipes 2.30, Tonic water 1.20, Limes 1.30, Brie 3.60, Crackers 1.70, Guacamole 2.60,
-    Baking powder 0.80, Coconut milk 1.60, Curry paste 2.40, Coffee filters 1.50, Honey 4.40
-"""
+from incdb.demo.shelves import products
+
+STORES = ("Harbour", "Market", "Station")
+TRIPS_PER_CUSTOMER = 20
+HISTORY, SUMMER = timedelta(days=90), timedelta(days=28)
+
 # Who buys the first product also buys each of the others, with this chance.
 HABITS = {
     "spaghetti": {"tomato-sauce": 0.6, "parmesan": 0.35, "ground-beef": 0.2},
@@ -34,25 +30,51 @@ HABITS = {
 }
 # Who has both of these in the basket mostly puts the first one back.
 RIVALS = (("whole-milk", "oat-milk"), ("cola", "diet-cola"), ("butter", "margarine"), ("coffee", "tea"))
+# In the last weeks, more baskets hold these products, and there is a new habit.
+SUMMER_SALES = {"ice-cream": 0.08, "lettuce": 0.04}
+SUMMER_HABITS = {"ice-cream": {"chocolate": 0.3}}
+STORE_HABITS = {"Station": {"coffee": {"cookies": 0.35}}}
+# Who buys the first product comes back for the second on half of their next trips.
+SEQUELS = {"gin": "tonic-water", "coffee-filters": "coffee", "flour": "jam"}
 
 
-def products() -> list[tuple[str, str, str]]:
-    """The SKU, name and price of each."""
-    entries = (entry.strip().rpartition(" ") for entry in SHELVES.split(","))
-    return [(name.lower().replace(" ", "-"), name, price) for name, _, price in entries]
+class Trip(NamedTuple):
+    age: timedelta
+    store: str
+    customer: int
+    skus: list[str]
 
 
-def baskets(count: int, promotion: tuple[str, ...] = ()) -> Iterator[list[str]]:
-    """The same baskets on every run. Each holds the products of the promotion."""
+def trips(count: int, history: timedelta = HISTORY, promotion: tuple[str, ...] = ()) -> Iterator[Trip]:
+    """The same trips on every run, the oldest first. Each holds the products of the promotion."""
     random = Random(len(promotion))
-    skus = [sku for sku, _, _ in products()]
+    shelves = products()
+    skus = [product.sku for product in shelves]
     popularity = list(accumulate(1 / (rank + 8) for rank in range(len(skus))))
-    for _ in range(count):
+    # Each customer is fond of one category, which is how the products in it show as substitutes.
+    tastes = [[other.sku for other in shelves if other.category == product.category] for product in shelves]
+    needs: dict[int, list[str]] = {}
+    for number in range(count):
+        age, customer = history * (1 - number / count), 1 + random.randrange(1 + count // TRIPS_PER_CUSTOMER)
+        store = STORES[number % len(STORES)]
         picks = random.choices(skus, cum_weights=popularity, k=1 + int(random.triangular(0, 8, 2)))
+        if random.random() < 0.4:
+            picks.append(random.choice(tastes[customer % len(tastes)]))
+        picks += needs.pop(customer, [])
+        habits = [HABITS, STORE_HABITS.get(store, {})]
+        if age < SUMMER:
+            picks += _some(random, SUMMER_SALES)
+            habits.append(SUMMER_HABITS)
         for pick in tuple(picks):
-            picks += (sku for sku, chance in HABITS.get(pick, {}).items() if random.random() < chance)
+            for habit in habits:
+                picks += _some(random, habit.get(pick, {}))
         basket = {*picks, *promotion}
         for loser, winner in RIVALS:
             if loser in basket and winner in basket and random.random() < 0.85:
                 basket.remove(loser)
-        yield sorted(basket)
+        needs[customer] = _some(random, {then: 0.5 for first, then in SEQUELS.items() if first in basket})
+        yield Trip(age, store, customer, sorted(basket))
+
+
+def _some(random: Random, chances: dict[str, float]) -> list[str]:
+    return [sku for sku, chance in chances.items() if random.random() < chance]

@@ -19,7 +19,9 @@ def test_it_runs_on_a_new_private_server_and_so_does_what_it_suggests(
         assert story.code == 0
         assert "private server" in story.err
         assert "synthetic" in story.out
-        assert "Spaghetti → Tomato sauce" in story.out or "Tomato sauce → Spaghetti" in story.out
+        assert re.search("Gin → Tonic water|Tonic water → Gin", story.out)
+        assert re.search("Snacks → Dips|Dips → Snacks", story.out)
+        assert re.search(r"rising in .*\n-.*\nIce cream", story.out)
 
         deleted, updated, added = re.findall(r"^(?:DELETE|UPDATE|INSERT) +(\d+)", story.out, re.MULTILINE)
         assert f"{added} baskets added, {updated} updated, {deleted} deleted" in story.out
@@ -53,7 +55,11 @@ def test_a_second_run_starts_afresh_and_leaves_the_users_things(cli, shop, mined
     ("ran_before", "users_own", "named"),
     [
         (False, "CREATE SCHEMA demo_shop; CREATE TABLE demo_shop.sales AS SELECT 1", "demo_shop.sales"),
-        (True, "DROP TABLE demo_shop.sales; CREATE TABLE demo_shop.sales AS SELECT 1", "demo_shop.sales"),
+        (
+            True,
+            "DROP TABLE demo_shop.sales CASCADE; CREATE TABLE demo_shop.sales AS SELECT 1",
+            "demo_shop.sales",
+        ),
         (True, "CREATE VIEW mine AS SELECT 1 FROM demo_shop.sales LIMIT 1", "mine"),
         (False, "CREATE SCHEMA demo; CREATE TABLE demo.mine AS SELECT 1", "demo.mine"),
     ],
