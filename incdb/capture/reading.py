@@ -18,8 +18,6 @@ class Reader:
     definition: Definition
     fingerprint: Fingerprint
     key: Key
-    source: sql.Composable | None = None
-    """What to read in place of the source, with the same name and columns."""
 
     def all_baskets(self, moment: sql.Composable, *, first: bool = False) -> sql.Composed:
         """Matched with the model's by text, since the stored keys may be of an earlier type."""

@@ -7,10 +7,12 @@ longer, so it is kept for a read that has given way more than once. A view has n
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import psycopg
 from psycopg import sql
 
+from incdb.capture.definition import Name
 from incdb.capture.guard import GaveWay
 from incdb.capture.holds import Hold
 from incdb.capture.reading import Reader
@@ -20,9 +22,19 @@ AFTER_INTERRUPTIONS = 2
 PAGES = 256
 
 
+class _InSlices(Name):
+    """Stands in for the table in a FROM clause, with the same name and the columns in use."""
+
+    call: sql.Composed
+
+    @property
+    def sql(self) -> Any:
+        return self.call
+
+
 @contextmanager
 def where_needed(hold: Hold, reader: Reader) -> Iterator[Reader]:
-    """The reader whose queries to run inside. A sliced one may be the last to read the shop's tables."""
+    """The reader whose queries to run inside. It may let go of the source, so read all else before."""
     db, definition = hold.db, reader.definition
     table = definition.source.sql.as_string()
     if hold.interruptions < AFTER_INTERRUPTIONS or not (
@@ -39,7 +51,8 @@ def where_needed(hold: Hold, reader: Reader) -> Iterator[Reader]:
     query = compose(
         "capture/slices.query", commas(map(sql.Identifier, definition.columns)), definition.source.sql
     )
-    source = compose(
+    source = _InSlices(*definition.source)
+    source.call = compose(
         "capture/slices.source",
         query=query.as_string(),
         conditions=conditions,
@@ -52,7 +65,7 @@ def where_needed(hold: Hold, reader: Reader) -> Iterator[Reader]:
     hold.unlock()
     try:
         with db.savepoint():
-            yield replace(reader, source=source)
+            yield replace(reader, definition=replace(definition, source=source))
     except psycopg.errors.DatatypeMismatch as retyped:
         raise GaveWay from retyped
     except (psycopg.ProgrammingError, psycopg.InternalError, psycopg.DataError):

@@ -170,7 +170,7 @@ class _Source:
             hold.require_guard()
         votes = categories.read(db, self.reader.definition, whole=reason is not None)
         with slices.where_needed(hold, self.reader) as reader:
-            if reader.source and way is Way.PROBED:
+            if reader is not self.reader and way is Way.PROBED:
                 way = Way.SCANNED
             if way is not Way.PROBED:
                 db.run("capture/log.plan_freely" if way is Way.FIRST else "capture/log.plan_one_pass")
@@ -220,7 +220,7 @@ class _Source:
         return bool(changed * (LINES_PER_PROBE + size.rescanned) <= size.lines)
 
     def _copy(self, hold: holds.Hold, reader: Reader, way: Way) -> str | sql.Composed:
-        if reader.source:
+        if reader is not self.reader:
             return compose("capture/log.copy", query=_query(reader, way))
         if (kind := (way, hold.guard is None)) not in self._copies:
             query = hold.limited(_query(reader, way))
