@@ -1,34 +1,45 @@
--- What is not bought together. Such counts are mostly below the floor, so they come from the items' TID arrays.
+-- What is not bought together. A count below the floor comes from the items' TID arrays.
 
 CREATE TYPE left_side AS (items text[], count int);
 
 -- The rule from each antecedent to each of the items that it lacks. Antecedents are made of those items.
+-- An item's TIDs are turned into a bitmap when a count first needs them.
 CREATE FUNCTION crossed(antecedents left_side[], items text[]) RETURNS SETOF rule_row
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET jit = off AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
     m CONSTANT levels := level_of(NULL);
     pairs CONSTANT float8 := cardinality(antecedents)::float8 * cardinality(items);
     remedy CONSTANT text := 'Ask for a higher min_support, or for fewer items.';
-    bitmaps varbit[] := '{}';
-    counts int[] := '{}';
+    keys CONSTANT bigint[] := ARRAY(SELECT item_key(code, m.seed) FROM unnest(items) AS code);
+    counts CONSTANT int[] := ARRAY(SELECT (SELECT count FROM tally WHERE key = single) FROM unnest(keys) AS single);
+    bitmaps varbit[] := array_fill(NULL::varbit, ARRAY[cardinality(items)]);
+    antecedent left_side;
+    own int[];
     joint int[];
     holders varbit;
-    antecedent left_side;
-    item text;
+    needed int;
 BEGIN
     PERFORM check_size(pairs, 5e6, 'pairs of an itemset and an item', remedy),
         check_size(pairs * m.last_tid, 5e12, 'pairs times baskets', remedy),
         check_size(cardinality(items)::float8 * m.last_tid, 1.5e9, 'items times baskets', remedy);
-    FOR place IN 1..cardinality(items) LOOP
-        bitmaps[place] := bitmap(tids_of_item(item_id(items[place])), m.last_tid);
-        counts[place] := bit_count(bitmaps[place]);
-    END LOOP;
     FOREACH antecedent IN ARRAY antecedents LOOP
+        own := ARRAY(SELECT array_position(items, code) FROM unnest(antecedent.items) AS code);
+        joint := ARRAY(
+            SELECT (SELECT count FROM tally WHERE key = (SELECT bit_xor(keys[held]) FROM unnest(own) AS held) # added)
+            FROM unnest(keys) AS added
+        );
         holders := NULL;
-        FOREACH item IN ARRAY antecedent.items LOOP
-            holders := coalesce(holders & bitmaps[array_position(items, item)], bitmaps[array_position(items, item)]);
-        END LOOP;
         FOR place IN 1..cardinality(items) LOOP
+            CONTINUE WHEN joint[place] IS NOT NULL OR place = ANY (own);
+            FOREACH needed IN ARRAY own || place LOOP
+                IF bitmaps[needed] IS NULL THEN
+                    bitmaps[needed] := bitmap(tids_of_item(item_id(items[needed])), m.last_tid);
+                END IF;
+            END LOOP;
+            IF holders IS NULL THEN
+                holders := (SELECT bit_and(bitmaps[held]) FROM unnest(own) AS held);
+            END IF;
             joint[place] := bit_count(holders & bitmaps[place]);
         END LOOP;
         RETURN QUERY

@@ -35,9 +35,10 @@ END;
 CREATE FUNCTION closest_companions(ids int[], baskets int) RETURNS SETOF likeness
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT own.id, best.* FROM item AS own, latest_tids(own.id, 1000) AS tids, LATERAL (
+    SELECT own.id, best.* FROM item AS own, latest_tids(own.id, 500) AS tids, LATERAL (
         SELECT id, affinity FROM bought_with(tids, 0, baskets, cardinality(tids)::float8 / own.count)
-        WHERE id <> own.id AND affinity > 0 ORDER BY affinity DESC, code COLLATE "C" LIMIT 8
+        WHERE id <> own.id AND count > 2 AND lift > 1.5 AND affinity > 0
+        ORDER BY affinity DESC, code COLLATE "C" LIMIT 8
     ) AS best
     WHERE own.level = 0 AND own.id = ANY (ids);
 END;
@@ -146,7 +147,7 @@ BEGIN
         each_gets := 3;
         products := ARRAY(
             SELECT code FROM item WHERE level = 0 AND count >= coalesce(needed, 1)
-            ORDER BY count DESC, code COLLATE "C" LIMIT CASE WHEN needed IS NULL THEN 30 END
+            ORDER BY count DESC, code COLLATE "C" LIMIT CASE WHEN needed IS NULL THEN 20 END
         );
     ELSIF cardinality(wanted) > 1 THEN
         RETURN QUERY SELECT wanted, figures.* FROM shortfall(wanted, m) AS figures

@@ -1,8 +1,10 @@
 -- A short list of rules to act on.
 
 -- Whether many customers buy these items together: five or more, of whom the keenest five do not make up half of the
--- baskets by coming back. A basket with no customer counts as one more customer. The first 200 baskets decide.
--- `segment` is a bitmap of TIDs, or NULL for all.
+-- baskets by coming back. The first 200 baskets decide. `segment` is a bitmap of TIDs, or NULL for all.
+--
+-- A basket with no customer counts as one more customer. But if nearly all are such, in a shop that knows most of its
+-- customers, they are likely to come from one account or channel.
 CREATE FUNCTION widely_bought(ids int[], level int, segment varbit) RETURNS boolean
 LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
@@ -18,8 +20,11 @@ BEGIN
     END IF;
     RETURN (
         SELECT count(*) >= 5 AND 2 * sum(bought - 1) FILTER (WHERE place <= 5) < sum(bought)
+            AND (10 * sum(known) >= sum(bought) OR (
+                SELECT 2 * count(customer) <= count(*) FROM (SELECT customer FROM basket ORDER BY tid DESC LIMIT 1000) AS latest
+            ))
         FROM (
-            SELECT count(*) AS bought, row_number() OVER (ORDER BY count(*) DESC) AS place
+            SELECT count(*) AS bought, count(customer) AS known, row_number() OVER (ORDER BY count(*) DESC) AS place
             FROM (SELECT tid FROM contents_of(tids, $2) WHERE items @> ids LIMIT 200) AS holding,
                 LATERAL (SELECT customer FROM basket WHERE tid = holding.tid OFFSET 0) AS buyer
             GROUP BY customer, CASE WHEN customer IS NULL THEN tid END

@@ -57,6 +57,11 @@ def test_the_habit_of_a_few_households_is_left_out(model, shop, role):
             reader.are_habits(pairs, segment)
 
 
+def test_a_pair_with_no_known_buyer_is_left_out_where_most_buyers_are_known(model, shop):
+    plant(model, shop, "ab " * 20 + "cd " * 15 + bought_by(range(3), "cd") + bought_by(range(300), "x"))
+    assert written(model.best_rules()) == ["cd"]
+
+
 def test_a_level_has_its_own_short_list(model, shop):
     categories = {item: (shelf, "all") for item, shelf in zip("pqstx", "PPSSX", strict=True)}
     plant(model, shop, bought_by(range(3), "ps") + bought_by(range(3, 6), "qt") + OTHERS, categories)
