@@ -11,7 +11,6 @@ from incdb.capture.definition import Name, spell
 from incdb.errors import Error
 from incdb.postgres import record, rights
 from incdb.postgres.database import Database, compose, describe
-from incdb.store import cache
 
 
 def contents(db: Database) -> list[str]:
@@ -46,6 +45,8 @@ def _triggers(db: Database) -> list[Any]:
 
 def detach(db: Database) -> None:
     """A transaction for each table's triggers, and one for the model. If cut short, a refresh mends it."""
+    from incdb.store import cache
+
     with db.transaction():
         rights.owner(db, "detach")
     while not locks.patiently("the model or its source", lambda: _step(db)):

@@ -6,10 +6,21 @@ from typing import Literal
 
 from psycopg import DataError
 
+from incdb.capture.definition import Definition, invocation
 from incdb.capture.health import health
 from incdb.errors import UsageError
 from incdb.postgres.database import Database
 from incdb.refresh import failure
+
+
+@dataclass
+class Level:
+    """The categories of one column of --categories."""
+
+    name: str
+    baskets: int
+    categories: int
+    min_count: int
 
 
 @dataclass
@@ -32,9 +43,14 @@ class Status:
     left_out: int
     """Baskets larger than --max-basket-size."""
     disk_bytes: int
+    floors: dict[int, int]
+    """By the itemsets' length. The last holds for all greater lengths."""
+    levels: list[Level]
     health: Literal["ok", "stale", "broken", "unknown"] = "unknown"
     """Unknown to a role that may only read the model, and then the fields below are empty."""
     source: str | None = None
+    definition: str | None = None
+    """The command line that attaches this source with these source options."""
     slow_tables: list[str] = field(default_factory=list)
     reason: str | None = None
     """If stale, why the next refresh will compare the whole source."""
@@ -47,10 +63,13 @@ def status(db: Database) -> Status:
     with db.model():
         row = db.run("admin/status.read", db.schema).fetchall()[0]._asdict()
         may_see_source, since_refresh = row.pop("may_see_source"), row.pop("since_refresh")
-        found = Status(db.schema, **row)
+        floors = dict(db.run("admin/status.floors").fetchall())
+        levels = [Level(*level) for level in db.run("admin/status.levels")]
+        found = Status(db.schema, **row, floors=floors, levels=levels)
         if not may_see_source:
             return found
-        seen = health(db)
+        seen, definition = health(db), Definition.read(db)
+        found.definition = f"{invocation(db)} {definition.command()}"
         seen.problem = seen.problem or failure.last(db)
         logged_cause = db.run("capture/log.cause").fetchall()[0].cause
     found.source, found.slow_tables, found.warnings = seen.source, seen.slow_tables, seen.warnings

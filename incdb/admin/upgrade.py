@@ -5,7 +5,7 @@ from typing import Any
 
 from psycopg import errors, sql
 
-from incdb.admin import attach, dependents, schema
+from incdb.admin import attach, dependents, schema, views
 from incdb.admin.labels import Labels
 from incdb.capture import locks, repair
 from incdb.capture.definition import Definition, Unfollowable
@@ -61,7 +61,9 @@ def _replace(db: Database, objects: list[Any], *, migrate: bool) -> None:
     if tables:
         db.execute(compose("admin/upgrade.evict_autovacuum", commas(sql.SQL(t.identity) for t in tables)))
         db.run("admin/schema.wait_briefly")
-    levels = rights.levels(db)
+    levels, snapshots = rights.levels(db), views.snapshots(db)
+    for snapshot in snapshots:
+        snapshot.drop_policy()
     with dependents.dropping(db, scripted, tables):
         with rights.as_owner(db, "upgrade"), rights.new_objects(db, levels):
             db.run("admin/upgrade.forget_scripted")
@@ -70,6 +72,8 @@ def _replace(db: Database, objects: list[Any], *, migrate: bool) -> None:
             schema.install(db)
             attach.reapply(db)
         _hand_down(db, labelled)
+    for snapshot in snapshots:
+        snapshot.add_policy()
 
 
 def _users_labels(db: Database, found: Any) -> Labels:

@@ -9,19 +9,27 @@ from typing import Any
 
 from psycopg import errors, sql
 
+from incdb.admin.snapshots import Snapshot
+from incdb.capture import locks
 from incdb.errors import Error, UsageError
 from incdb.postgres import rights
-from incdb.postgres.database import MAX_NAME_BYTES, Database, compose, digest, statement
+from incdb.postgres.database import MAX_NAME_BYTES, Database, compose
 from incdb.query.asking import Asking
 from incdb.query.rows import Rows, call, number, refusals
 
 SUPPORT = ("min_support", "min_count")
 THRESHOLDS = {
-    "rules": (*SUPPORT, "min_confidence", "min_lift", "containing", "max_consequent", "redundant"),
+    "rules": (
+        *SUPPORT,
+        *("min_confidence", "min_lift", "containing", "max_consequent", "redundant"),
+        *("consequent", "max_length", "level"),
+    ),
     "negative_rules": ("min_support", "min_confidence", "min_lift"),
-    "frequent_itemsets": (*SUPPORT, "max_length"),
+    "frequent_itemsets": (*SUPPORT, "max_length", "containing", "level"),
     "closed_itemsets": SUPPORT,
     "maximal_itemsets": SUPPORT,
+    "generators": SUPPORT,
+    "companions": ("top", "level"),
 }
 
 
@@ -34,37 +42,29 @@ class SavedViews(Asking):
 
     def refresh_view(self, name: str) -> None:
         """Renew a snapshot. Its readers go on meanwhile."""
-        refresh(self.db, name)
+        locks.patiently(f"the view {name!r}", lambda: refresh(self.db, name))
 
     def drop_view(self, name: str) -> None:
-        drop(self.db, name)
+        locks.patiently(f"the view {name!r}", lambda: drop(self.db, name))
 
     def views(self) -> Rows:
         """The saved views."""
         with self.snapshot():
-            return Rows(
-                ("name", "materialized", "definition"), self.db.run("admin/views.saved", self.db.schema)
-            )
+            return Rows(("name", "materialized", "definition"), _all(self.db))
 
 
 def create(db: Database, name: str, materialized: bool, of: str, thresholds: dict[str, Any]) -> None:
     if not 0 < len(name.encode()) <= MAX_NAME_BYTES:
         raise UsageError(f"A view's name has 1 to {MAX_NAME_BYTES} bytes. Choose another.")
     rows = _rows(of, {key: value for key, value in thresholds.items() if value is not None})
-    kind, arrays = ("rules", "antecedent, consequent") if of.endswith("rules") else ("itemsets", "items")
-    definition = rows.as_string(db.connection)
     with _as_owner(db), rights.new_objects(db):
+        definition = rows.as_string(db.connection)
+        comment = f"A saved view of {definition}."
         try:
-            db.execute(
-                compose(
-                    "admin/views.snapshot" if materialized else "admin/views.live",
-                    **_relations(name),
-                    rows=rows,
-                    comment=f"A saved view of {definition}.",
-                    order=sql.SQL(statement(f"admin/views.order_of_{kind}")),
-                    arrays=sql.SQL(arrays),
-                )
-            )
+            if materialized:
+                Snapshot(db, name, of).create(rows, comment)
+            else:
+                db.execute(compose("admin/views.live", name=sql.Identifier(name), rows=rows, comment=comment))
         except (errors.DuplicateTable, errors.DuplicateObject, errors.UniqueViolation):
             raise Error(
                 f"The name {name!r} is taken in the model's schema. Choose another, or remove a saved view"
@@ -75,31 +75,31 @@ def create(db: Database, name: str, materialized: bool, of: str, thresholds: dic
 
 def refresh(db: Database, name: str) -> None:
     with _as_owner(db):
-        if not _saved(db, name).materialized:
+        view = _saved(db, name)
+        if not view.materialized:
             raise Error(f"The view {name!r} is live, so it is always as fresh as the model: `incdb refresh`.")
-        db.execute(db.patience)
-        db.execute(compose("admin/views.refresh", **_relations(name)))
+        Snapshot.saved(db, name, view.definition).renew()
 
 
 def drop(db: Database, name: str) -> None:
     with _as_owner(db):
-        label = "admin/views.drop_snapshot" if _saved(db, name).materialized else "admin/views.drop_live"
+        view = _saved(db, name)
+        snapshot = Snapshot.saved(db, name, view.definition)
+        db.run("admin/schema.wait_briefly")
         try:
-            db.execute(compose(label, **_relations(name)))
+            if view.materialized:
+                snapshot.drop()
+            else:
+                db.execute(compose("admin/views.drop_live", name=sql.Identifier(name)))
         except errors.DependentObjectsStillExist as error:
             raise Error(
                 f"The view {name!r} is in use: {error.diag.message_detail}. Drop that first."
             ) from None
-        db.run("admin/views.forget", [name, _source(name)])
+        db.run("admin/views.forget", [name, snapshot.source])
 
 
-def _source(name: str) -> str:
-    """The view from which a snapshot is renewed."""
-    return f"snapshot_{digest(name)}"
-
-
-def _relations(name: str) -> dict[str, sql.Identifier]:
-    return {"name": sql.Identifier(name), "source": sql.Identifier(_source(name))}
+def snapshots(db: Database) -> list[Snapshot]:
+    return [Snapshot.saved(db, view.name, view.definition) for view in _all(db) if view.materialized]
 
 
 def _rows(of: str, thresholds: dict[str, Any]) -> sql.Composed:
@@ -112,8 +112,12 @@ def _rows(of: str, thresholds: dict[str, Any]) -> sql.Composed:
     return function if min_lift is None else compose("admin/views.with_lift", function, min_lift)
 
 
+def _all(db: Database) -> list[Any]:
+    return db.run("admin/views.saved", db.schema).fetchall()
+
+
 def _saved(db: Database, name: str) -> Any:
-    for view in db.run("admin/views.saved", db.schema):
+    for view in _all(db):
         if view.name == name:
             return view
     raise Error(f"There is no saved view {name!r}. `incdb view list` shows those there are.")
@@ -121,7 +125,7 @@ def _saved(db: Database, name: str) -> Any:
 
 @contextmanager
 def _as_owner(db: Database) -> Iterator[None]:
-    # A refresh that waited for another must see the rows which that one wrote.
-    with db.model("SET TRANSACTION ISOLATION LEVEL READ COMMITTED"), refusals(), rights.as_owner(db, "view"):
-        db.run("admin/schema.wait_briefly")
+    # A renewal that waited for another must see the rows which that one wrote.
+    opening = f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {db.patience}"
+    with db.model(opening), refusals(), rights.as_owner(db, "view"):
         yield

@@ -12,6 +12,7 @@ from threading import Event, Thread
 from typing import TYPE_CHECKING
 
 from incdb.cli import options
+from incdb.cli.cells import plural
 from incdb.cli.output import say, to_json
 from incdb.errors import Error
 from incdb.model import Model
@@ -93,15 +94,25 @@ def _describe(found: "Status") -> Iterator[tuple[str, str]]:
     yield "Model", found.model
     if found.source:
         yield "Source", found.source
+    if found.definition:
+        yield "Definition", found.definition
     yield "Baskets", f"{found.baskets:,}"
     if found.left_out:
         yield "Left out", f"{found.left_out:,} more, larger than --max-basket-size"
     yield "Items", f"{found.items:,}"
-    cap = f", up to {found.max_length} items long" if found.max_length else ""
+    cap = f", up to {plural(found.max_length, 'item')} long" if found.max_length else ""
     yield "Itemsets", f"{found.itemsets:,} (keeps {found.keep}{cap})"
     support = f", a support of {found.min_support:.4g}" if found.min_support else ""
     how = {"auto": "automatic", "min_count": "pinned", "min_support": "follows --min-support"}[found.floor]
     yield "Floor", f"{found.min_count:,}{support} ({how})"
+    if len(set(found.floors.values())) > 1:
+        yield "Floor by length", _floors(found.floors)
+    for level in found.levels:
+        sizes = f"{level.categories:,} categor{'y' if level.categories == 1 else 'ies'}"
+        yield (
+            "Level",
+            f"{level.name}: {sizes} in {plural(level.baskets, 'basket')}, floor {level.min_count:,}",
+        )
     yield "On disk", f"{found.disk_bytes / 1e6:,.1f} MB"
     date = found.knowledge_date
     yield "Knowledge date", f"{date:%Y-%m-%d %H:%M:%S%z}" if date else "none: not built yet"
@@ -113,6 +124,13 @@ def _describe(found: "Status") -> Iterator[tuple[str, str]]:
         yield "Health", f"stale; the next refresh compares the whole source: {found.reason}"
     else:
         yield "Health", found.health
+
+
+def _floors(floors: dict[int, int]) -> str:
+    """Such as `2 up to 2 items, 5 up to 3 items, 9 for longer itemsets`."""
+    *shorter, (highest, _) = {count: length for length, count in floors.items()}.items()
+    steps = [f"{count:,} up to {length} items" for count, length in shorter]
+    return ", ".join([*steps, f"{highest:,} for longer itemsets"])
 
 
 def _duration(time: timedelta) -> str:

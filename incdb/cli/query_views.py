@@ -6,7 +6,7 @@ from incdb.admin.views import THRESHOLDS
 from incdb.cli import options, output, query
 from incdb.model import Model
 
-SAVED = (*query.RULES, "max_length")
+SAVED = (*query.RULES, "consequent", "max_length", "level", "top")
 
 
 def register(commands: options.Commands) -> None:

@@ -9,5 +9,11 @@ SELECT status.*,
     coalesce(clock_timestamp() - knowledge_date, '0') AS since_refresh
 FROM status;
 
+-- name: floors
+SELECT length, min_count FROM floors ORDER BY length;
+
+-- name: levels
+SELECT name, baskets, items, min_count FROM levels WHERE level > 0 ORDER BY level;
+
 -- name: seconds
 SELECT extract(epoch FROM $1::text::interval)::float8 AS seconds;
