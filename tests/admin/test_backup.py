@@ -17,7 +17,7 @@ def restored(pg_bin, url, copy, *options):
 
 def test_a_dump_without_the_large_tables_is_whole_after_a_full_refresh(shop, url, mined, pg_bin):
     before = mined("abc ab c").rules()
-    without_data = "--exclude-table-data=incdb.(basket|itemset|tid_array)"
+    without_data = "--exclude-table-data=incdb.(basket|category_basket|item|item_tids|itemset|tally|tid_array|tid_journal)"
     with database() as copy, restored(pg_bin, url, copy, without_data) as model:
         assert model.refresh(full=True).baskets == 3
         assert model.verify() == []
@@ -35,14 +35,13 @@ def test_a_restore_without_privileges_opens_no_basket_to_a_reader(url, mined, ro
                 connection.execute("SELECT incdb.baskets_with('{a}')")
 
 
-def test_a_snapshot_is_restored_as_it_was_though_the_floor_has_passed_it(shop, url, mined, pg_bin):
+def test_a_snapshot_is_restored_as_it_was(shop, url, mined, pg_bin):
     model = mined("ab ab ac")
     model.create_view("kept", materialized=True, min_count=1)
     before = shop.execute("TABLE incdb.kept ORDER BY rank").fetchall()
-    model.set(min_count=2)
-    with pytest.raises(incdb.Error, match="floor of 2"):
-        model.refresh_view("kept")
+    shop.execute("DELETE FROM sales WHERE item = 'c'")
+    model.refresh()
     with database() as copy, restored(pg_bin, url, copy) as model, psycopg.connect(copy) as connection:
         assert connection.execute("TABLE incdb.kept ORDER BY rank").fetchall() == before != []
-        model.set(min_count=1)
         model.refresh_view("kept")
+        assert connection.execute("SELECT count(*) FROM incdb.kept").fetchone() == (2,)

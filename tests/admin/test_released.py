@@ -120,7 +120,9 @@ def test_saved_views_grants_and_comments_are_as_they_were(upgraded):
             **{"lacking": True, "marketing": False, "strong": False, "weekly": True}
         }
         assert "lift >= 1.05" in saved["strong"].definition and "'{a}'" in saved["marketing"].definition
-        assert all(reader.execute(query).fetchall() for query in released.SAVED if "digest" not in query)
+        assert all(reader.execute(query).description for query in released.SAVED if "digest" not in query)
+        least = "SELECT min(count) FROM incdb.weekly"
+        assert upgraded.shop.execute(least).fetchone() == (1,) < reader.execute(least).fetchone()
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             reader.execute("TABLE incdb.baskets")
     with incdb.connect(upgraded.analyst) as model:

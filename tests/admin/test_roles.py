@@ -12,8 +12,16 @@ FOR_READERS = [
     *("frequent_itemsets(0.5)", "closed_itemsets(0.5)", "maximal_itemsets(0.5)", "rules(0.5, 0.5)"),
     *("rules(max_consequent => 2, redundant => false)", "negative_rules(0.1, 0.1)", "recommend('{a}', 3)"),
     *("count_of('{a,d}')", "names('{a}')", "best_rules()", "substitutes()", "pairs('{a,b}')"),
+    *("floors", "item_counts", "generators(0.5)", "significant_rules()", "has_option('value')"),
 ]
-FOR_BASKETS = ["baskets", "changes", "complete_itemsets", "baskets_with('{a}')", "rules_in('{1,2}', 1, 1)"]
+FOR_BASKETS = [
+    "baskets",
+    "changes",
+    "complete_itemsets",
+    "baskets_with('{a}')",
+    "rules_in('{1,2}', 1, 1)",
+    "itemsets_in('{1,2}')",
+]
 FOR_WORKERS = ["basket", "change", "itemset", "tid_array"]
 
 # What lends the owner's rights to a plain reader. None may take or show a TID, a basket key or a query.
@@ -207,3 +215,18 @@ def test_odd_names_stay_text_in_every_command(shop, url, role, command_line):
     report = run(worker.url, "verify").out
     assert "Ж名\\x1b" in report and "\x1b" not in report
     assert run(url, "detach", "--yes").code == 0
+
+
+def test_the_role_that_created_the_owner_is_not_the_owner(shop, owned, role):
+    if shop.info.server_version < 160000:
+        pytest.skip("a membership that gives no rights needs PostgreSQL 16")
+    worker = role("worker")
+    owner = owned.db.connection.info.user
+    shop.execute(f"GRANT {owner} TO {worker.name} WITH ADMIN true, INHERIT false, SET false")
+    owned.grant(worker.name, worker=True)
+    shop.execute("VACUUM FULL store.sales")
+    shop.execute("ALTER TABLE store.sales ALTER item TYPE varchar")
+    with incdb.connect(worker.url) as model:
+        assert model.refresh().baskets == 3
+        with pytest.raises(incdb.Error, match=f"as the role '{owner}'"):
+            model.upgrade()

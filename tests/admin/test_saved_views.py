@@ -41,11 +41,18 @@ def test_a_live_view_follows_the_model_and_a_snapshot_waits(mined, shop, cli, ur
 
 def test_every_kind_can_be_saved_and_items_stay_text(mined, shop):
     model = mined("ab ab a c c")
-    for of in views.THRESHOLDS:
-        model.create_view(f"my_{of}", of=of, materialized=True, min_support=0.4)
-        assert shop.execute(f"SELECT count(*) FROM incdb.my_{of}").fetchone() == (
-            len(getattr(model, of)(0.4)),
-        )
+    for number, (of, thresholds) in enumerate(
+        [
+            *((of, {"min_support": 0.4}) for of in views.THRESHOLDS if of != "companions"),
+            ("companions", {"top": 1}),
+            ("rules", {"consequent": "b", "max_length": 2}),
+            ("frequent_itemsets", {"containing": "b"}),
+        ]
+    ):
+        model.create_view(f"v{number}", of=of, materialized=True, **thresholds)
+        expected = getattr(model, of)(**thresholds)
+        saved = shop.execute(f"SELECT {', '.join(expected.columns)} FROM incdb.v{number}").fetchall()
+        assert sorted(saved) == sorted(expected) != [], of
     odd = "it's \\ {$1} \"%s\"'); --"
     shop.execute("INSERT INTO sales VALUES (3, %s)", [odd])
     model.refresh()
@@ -73,8 +80,9 @@ def test_mistakes_leave_the_model_as_it_was(mined, shop):
     for mistake, message in (
         (lambda: model.create_view("rules"), "is taken"),
         (lambda: model.create_view("x" * 64), "63 bytes"),
-        (lambda: model.create_view("low", min_count=1), "floor of 2"),
-        (lambda: model.create_view("long", max_length=2), "not max_length"),
+        (lambda: model.create_view("high", min_support=2), "a fraction"),
+        (lambda: model.create_view("aisles", level="aisle"), "--categories"),
+        (lambda: model.create_view("long", of="closed_itemsets", max_length=2), "not max_length"),
         (lambda: model.refresh_view("live"), "is live"),
         (lambda: model.drop_view("rules"), "no saved view"),
         (lambda: model.drop_view("live"), "on_top"),
@@ -111,3 +119,55 @@ def test_saved_views_are_for_readers_and_survive_an_upgrade_and_a_dump(mined, sh
 
     model.detach()
     assert shop.execute("SELECT to_regnamespace('incdb')").fetchone() == (None,)
+
+
+def test_no_saved_view_shows_a_plain_reader_a_single_basket(mined, shop, role):
+    model, reader, analyst = mined("ab ab ab ac ac c c d d", min_count=1), role("reader"), role("analyst")
+    model.grant(reader.name)
+    model.grant(analyst.name, baskets=True)
+    for of in views.THRESHOLDS:
+        model.create_view(f"live_{of}", of=of)
+        model.create_view(f"kept_{of}", of=of, materialized=True)
+    shop.execute("INSERT INTO sales VALUES (10, 'a'), (10, 'secret')")
+    model.refresh()
+    for of in views.THRESHOLDS:
+        model.refresh_view(f"kept_{of}")
+    shop.execute("UPDATE incdb.incdb_version SET scripts = ''")
+    model.upgrade()
+
+    def rows(user, name):
+        with psycopg.connect(user.url) as connection:
+            return [row for (row,) in connection.execute(f"SELECT to_json(v) FROM incdb.{name} AS v")]
+
+    for of in views.THRESHOLDS.keys() - {"negative_rules"}:
+        for name in (f"live_{of}", f"kept_{of}"):
+            assert rows(reader, name) and all(row["count"] >= 2 for row in rows(reader, name)), name
+    for name in ("live_rules", "kept_rules", "kept_closed_itemsets"):
+        assert "secret" in str(rows(analyst, name))
+    assert sorted(row["rank"] for row in rows(reader, "kept_rules")) == [1, 2, 3, 4]
+
+    # "a but not c" is in 4 of the 6 baskets with a, which tells that 2 hold both. "a but not d" would tell of 0.
+    def pairs(user):
+        return {
+            "".join(sorted(row["antecedent"] + row["consequent"]))
+            for row in rows(user, "kept_negative_rules")
+        }
+
+    assert pairs(reader) == {"ac"} < pairs(analyst)
+
+
+def test_detach_lists_what_it_will_remove(mined, cli, role):
+    model, reader = mined("ab"), role("reader")
+    model.grant(reader.name)
+    model.create_view("live")
+    model.create_view("kept", materialized=True)
+    unconfirmed = cli("detach")
+    assert (unconfirmed.code, len(model.views())) == (2, 2)
+    for part in (
+        "view incdb.live",
+        "snapshot incdb.kept",
+        reader.name,
+        "triggers on public.sales",
+        "incdb_key_",
+    ):
+        assert part in unconfirmed.err

@@ -110,3 +110,55 @@ def test_status_names_slow_tables_and_counts_baskets_left_out(shop, model, cli):
     assert (found.baskets, found.left_out, found.slow_tables) == (1, 1, ["public.products"])
     shown = cli("status").out
     assert "1 more, larger than --max-basket-size" in shown and "public.products" in shown
+
+
+def test_a_pinned_floor_that_no_longer_fits_is_broken_until_it_is_raised(
+    shop, mined, cli, role, command_line
+):
+    model, worker, reader = mined("ab", min_count=1), role("worker"), role("reader")
+    model.grant(worker.name, worker=True)
+    model.grant(reader.name)
+    assert command_line("--db", reader.url, "refresh").code == 1
+    assert model.status().health == "ok"
+    shop.execute("INSERT INTO sales SELECT 2, n FROM generate_series(1, 40) AS n")
+    failed = command_line("--db", worker.url, "refresh")
+    shown = cli("status", "--json")
+    assert (failed.code, shown.code, json.loads(shown.out)["health"]) == (1, 1, "broken")
+    assert "incdb set" in failed.err and failed.err in shown.err
+    model.set(min_count=2)
+    assert model.status().health == "ok"
+    assert model.refresh().added == 1
+
+
+@pytest.mark.parametrize("command", ["refresh", "watch"])
+def test_a_publication_of_all_tables_is_broken_until_a_refresh_succeeds(shop, mined, cli, command):
+    model = mined("ab")
+    shop.execute("INSERT INTO sales VALUES (2, 'a'); CREATE PUBLICATION everything FOR ALL TABLES")
+    for done in (cli(command), cli("status")):
+        assert (done.code, "lists the shop's tables by name" in done.err) == (1, True)
+        assert "REPLICA IDENTITY" not in done.err
+    shop.execute("DROP PUBLICATION everything")
+    model.refresh()
+    assert model.status().health == "ok"
+
+
+def test_the_output_settings_change_nothing(shop, mined, cli):
+    mined("ab")
+    shop.execute(
+        "INSERT INTO sales VALUES (2, 'a'); UPDATE incdb.change SET changed_at = now() - interval '1 day'"
+    )
+    usual = json.loads(cli("status", "--json").out)
+    for setting in ("IntervalStyle = iso_8601", "IntervalStyle = sql_standard", "DateStyle = 'SQL, DMY'"):
+        shop.execute(f"ALTER DATABASE {shop.info.dbname} SET {setting}")
+        done = cli("status", "--json", "--max-lag", "2 days")
+        assert json.loads(done.out) == usual | {"lag": pytest.approx(86_400, rel=0.01)}
+        assert done.code == 0
+
+
+def test_status_shows_the_definition_and_each_lengths_floor(shop, mined, cli):
+    model = mined("abcd abcd ab", where="item <> 'x'")
+    assert "incdb attach public.sales --basket basket --item item --where" in cli("status").out
+    assert (model.status().floors, "by length" in cli("status").out) == ({1: 1}, False)
+    shop.execute("UPDATE incdb.level SET floors = '{1,1,2,3}'")
+    assert model.status().floors == {1: 1, 2: 1, 3: 1, 4: 2, 5: 3}
+    assert "1 up to 3 items, 2 up to 4 items, 3 for longer itemsets" in cli("status").out

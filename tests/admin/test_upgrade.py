@@ -232,3 +232,30 @@ def test_upgrade_gives_way_to_an_open_reader(release, shop, url, model):
         assert not job.done()
     assert job.result() is True
     assert value(shop, "SELECT incdb.names('{a}')") == ["apple"]
+
+
+def test_models_that_swap_names_answer_nothing_until_each_is_upgraded(shop, url):
+    with incdb.connect(url, "blue") as blue, incdb.connect(url, "green") as green:
+        shop.execute("CREATE TABLE sales AS SELECT 1 AS basket, 'a' AS item, 'A' AS class")
+        blue.attach("sales", "basket", "item")
+        green.attach("sales", "basket", "class")
+        blue.create_view("saved", of="frequent_itemsets")
+        questions = ("SELECT blue.count_of('{a}')", "SELECT * FROM blue.frequent_itemsets()")
+        assert all(shop.execute(question, prepare=True).fetchall() for question in questions)
+        shop.execute("""
+            ALTER SCHEMA blue RENAME TO x; ALTER SCHEMA green RENAME TO blue; ALTER SCHEMA x RENAME TO green;
+            INSERT INTO sales VALUES (2, 'a', 'A')
+        """)
+        for question in (*questions, "TABLE green.saved", "SELECT * FROM green.recommend('{a}')"):
+            with pytest.raises(psycopg.Error, match="incdb upgrade"):
+                shop.execute(question, prepare=True)
+        for command in (blue.status, blue.verify, green.refresh):
+            with pytest.raises(incdb.Error, match=r"was renamed.*incdb upgrade"):
+                command()
+        for model, item in ((blue, "A"), (green, "a")):
+            assert model.upgrade()
+            model.refresh()
+            assert (model.count_of(item), model.verify()) == (2, [])
+        shop.execute("INSERT INTO sales VALUES (3, 'a', 'A')")
+        assert blue.refresh().baskets == green.refresh().baskets == 3
+        assert value(shop, "SELECT count FROM green.saved") == 3
