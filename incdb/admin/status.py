@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 
-from psycopg import DataError
+from psycopg import DataError, errors, sql
 
+from incdb.capture import contents, holds
 from incdb.capture.definition import Definition, invocation
+from incdb.capture.guard import GaveWay
 from incdb.capture.health import health
 from incdb.errors import UsageError
-from incdb.postgres.database import Database
+from incdb.postgres.database import Database, compose
 from incdb.refresh import failure
 
 
@@ -71,6 +73,8 @@ def status(db: Database) -> Status:
         seen, definition = health(db), Definition.read(db)
         found.definition = f"{invocation(db)} {definition.command()}"
         seen.problem = seen.problem or failure.last(db)
+        if not seen.problem and (warning := empty_window(db, definition)):
+            seen.warnings.append(warning)
         logged_cause = db.run("capture/log.cause").fetchall()[0].cause
     found.source, found.slow_tables, found.warnings = seen.source, seen.slow_tables, seen.warnings
     found.reason, found.problem = seen.reason, seen.problem
@@ -79,6 +83,28 @@ def status(db: Database) -> Status:
         # A change that fired no trigger has no time, and may be as old as the knowledge date.
         found.lag = max(found.lag, since_refresh)
     return found
+
+
+def empty_window(db: Database, definition: Definition) -> str | None:
+    """A warning, if every sale is older than the window. Call it in a transaction on the model."""
+    if not (definition.window and definition.time and db.run("admin/status.has_empty_window").rowcount):
+        return None
+    query = compose(
+        "admin/status.newest_sale",
+        time=sql.Identifier(definition.time),
+        lines=contents.lines(definition, as_typed=False),
+        window=definition.window,
+    )
+    try:
+        with holds.looking(db, definition):
+            db.run("capture/log.plan_freely")
+            found = db.execute(query).fetchone()
+    except (errors.LockNotAvailable, errors.InsufficientPrivilege, GaveWay):
+        return None
+    return found and (
+        f"The window of {definition.window} holds no sale: the newest is from {found.newest}. Widen it with"
+        f" `{invocation(db)} set --window`, or remove it with `--window none`."
+    )
 
 
 def parse_lag(db: Database, text: str) -> timedelta:

@@ -23,7 +23,7 @@ def upgrade(db: Database) -> bool:
     with db.model():
         definition = Definition.read(db)
     try:
-        repair.repair(db, definition)
+        repair.renew(db, definition)
     except Unfollowable as error:
         logging.getLogger("incdb").warning("%s", error)
     return upgraded

@@ -162,3 +162,13 @@ def test_status_shows_the_definition_and_each_lengths_floor(shop, mined, cli):
     shop.execute("UPDATE incdb.level SET floors = '{1,1,2,3}'")
     assert model.status().floors == {1: 1, 2: 1, 3: 1, 4: 2, 5: 3}
     assert "1 up to 3 items, 2 up to 4 items, 3 for longer itemsets" in cli("status").out
+
+
+def test_a_window_that_leaves_no_basket_says_when_the_newest_sale_was(shop, model, cli):
+    shop.execute("CREATE TABLE sales AS SELECT 1 AS basket, 'a' AS item, timestamp '2011-12-09 12:50' AS at")
+    shop.execute("INSERT INTO sales VALUES (2, 'test', now())")
+    model.attach("sales", "basket", "item", where="item <> 'test'", time="at", window="90 days")
+    shown = cli("status")
+    assert (shown.code, "the newest is from 2011-12-09 12:50:00" in shown.err) == (0, True)
+    shop.execute("INSERT INTO sales VALUES (3, 'a', now())")
+    assert model.status().warnings == []
