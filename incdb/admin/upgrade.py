@@ -72,6 +72,7 @@ def _replace(db: Database, objects: list[Any], *, migrate: bool) -> None:
             schema.install(db)
             attach.reapply(db)
         _hand_down(db, labelled)
+        _share_helpers(db, objects, levels)
     for snapshot in snapshots:
         snapshot.add_policy()
 
@@ -96,3 +97,11 @@ def _hand_down(db: Database, labelled: list[tuple[Any, Labels]]) -> None:
             # Where the level has changed, the old grants would give too much or too little.
             grants = labels.grants if old.level == new.level else Labels.read(db, new).grants
             Labels(grants, labels.comments, labels.columns).put_on(db, new)
+
+
+def _share_helpers(db: Database, old: list[Any], levels: list[Any]) -> None:
+    """A role that was granted a view by hand needs the functions which that view calls now."""
+    granted = {role for found in old if found.level and not found.open_by_default for role in found.grantees}
+    helpers = [found for found in record.objects(db) if found.lends_nothing]
+    for role in granted - {role for role, _ in levels}:
+        db.execute(sql.SQL("; ").join(rights.grants(helpers, sql.SQL(role), rights.READER)))

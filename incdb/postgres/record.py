@@ -36,7 +36,8 @@ def recording(db: Database, *, scripted: bool = False) -> Iterator[list[Any]]:
     yield created
     present = inventory(db)
     created += [found for found in present if (found.oid, found.identity) not in before]
-    db.run("postgres/record.keep_only", *_columns(present, "kind", "name"))
+    # Something may have been dropped by hand, and `open_to_readers` may have listed a user's namesake.
+    db.run("postgres/record.keep_only", *_columns(created if scripted else present, "kind", "name"), scripted)
     db.run("postgres/record.add", *_columns(created, "kind", "name", "level", "comment"), scripted)
 
 

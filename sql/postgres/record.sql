@@ -35,6 +35,7 @@ SELECT
         ELSE 'SELECT, INSERT, UPDATE, DELETE'
     END AS privileges,
     p.oid IS NOT NULL AND proacl IS NULL AS open_by_default,
+    prokind = 'f' AND NOT prosecdef AS lends_nothing,
     ARRAY(
         SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
         FROM aclexplode(coalesce(relacl, proacl, acldefault('f', proowner)))
@@ -59,8 +60,9 @@ WHERE refclassid = 'pg_namespace'::regclass AND deptype = 'n'
 ORDER BY objid;
 
 -- name: keep_only
--- Forget all but the objects of the kinds $1 and the names $2.
-DELETE FROM incdb_object WHERE kind <> 'schema' AND (kind, name) NOT IN (SELECT * FROM unnest($1::text[], $2::text[]));
+-- Of the scripted objects if $3, or else of the others, forget all but those of the kinds $1 and the names $2.
+DELETE FROM incdb_object
+WHERE scripted = $3 AND kind <> 'schema' AND (kind, name) NOT IN (SELECT * FROM unnest($1::text[], $2::text[]));
 
 -- name: add
 -- `open_to_readers` may have made the row already.

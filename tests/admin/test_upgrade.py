@@ -27,7 +27,8 @@ AFTER = """
     CREATE TYPE best_row AS (n int, twice int);
     CREATE FUNCTION best(top int DEFAULT 2, step int DEFAULT 1) RETURNS SETOF best_row SECURITY DEFINER
     BEGIN ATOMIC SELECT n, 2 * n FROM generate_series(1, top, step) AS n; END;
-    CREATE VIEW best AS SELECT * FROM best();
+    CREATE FUNCTION doubled(n int) RETURNS int RETURN 2 * n;
+    CREATE VIEW best AS SELECT n, doubled(n) AS twice FROM best();
     CALL open_to_readers('best');
     COMMENT ON VIEW best IS 'New words.';
     CREATE VIEW retyped AS SELECT 'one' AS n;
@@ -69,6 +70,10 @@ def value(connection, query, *params):
     return connection.execute(query, params).fetchone()[0]
 
 
+def test_no_script_could_replace_a_users_namesake():
+    assert not [script for script in version.scripts() if "OR REPLACE" in script]
+
+
 def test_any_view_or_function_can_be_added_changed_or_removed(release, shop, mined, cli):
     mined("ab ab a")
     assert "already" in cli("upgrade").out
@@ -80,9 +85,11 @@ def test_any_view_or_function_can_be_added_changed_or_removed(release, shop, min
     assert value(shop, "SELECT to_regproc('incdb.going')") is None
     assert value(shop, "SELECT obj_description('incdb.best'::regclass)") == "New words."
 
-    shop.execute("DROP VIEW incdb.retyped")
+    shop.execute("DROP VIEW incdb.retyped; CREATE FUNCTION incdb.for_readers() RETURNS int RETURN 1")
     assert "Upgraded" in cli("upgrade").out
     assert value(shop, "TABLE incdb.retyped") == "one"
+    assert "function incdb.for_readers()" in cli("detach", "--yes").err
+    shop.execute("DROP FUNCTION incdb.for_readers")
 
     release("")
     assert cli("detach", "--yes").code == 0
@@ -96,6 +103,7 @@ def test_grants_stay_and_new_objects_follow_each_level(release, shop, mined, rol
     model.grant(analyst.name, baskets=True)
     model.grant(worker.name, worker=True)
     shop.execute(f"""
+        GRANT SELECT ON incdb.best TO {stranger.name};
         GRANT SELECT (baskets) ON incdb.status TO {stranger.name};
         GRANT EXECUTE ON FUNCTION incdb.best TO {stranger.name} WITH GRANT OPTION;
         REVOKE SELECT ON incdb.refreshes FROM {reader.name};
@@ -113,6 +121,7 @@ def test_grants_stay_and_new_objects_follow_each_level(release, shop, mined, rol
     assert who_may("undeclared") == who_may("changes") == who_may("refreshes") == [analyst, worker]
     assert who_may("helper()", "EXECUTE") == [analyst, worker]
     assert who_may("extra", "UPDATE") == [worker]
+    assert who_may("doubled(int)", "EXECUTE") == everyone
     assert who_may("status") == who_may("best(int, int)", "EXECUTE") == everyone
     assert who_may("best(int, int)", "EXECUTE WITH GRANT OPTION") == [stranger]
     shop.execute("INSERT INTO sales VALUES (3, 'b')")
