@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 from psycopg import errors, sql
@@ -34,10 +34,22 @@ def on(db: Database, objects: list[Any]) -> list[Any]:
     return db.run("admin/dependents.on", catalogs, oids).fetchall()
 
 
+class Affected(NamedTuple):
+    dropped: list[Any]
+    """The model's scripted objects and some of the users', each after all that it uses."""
+    views: list[Any]
+    """The users' views that have to be emptied."""
+
+    @property
+    def relations(self) -> list[int]:
+        """Their OIDs, from the outside in, which is how a query locks them."""
+        return [found.oid for found in (*self.views, *reversed(self.dropped)) if found.kind.endswith("view")]
+
+
 @contextmanager
-def dropping(db: Database, scripted: list[Any], tables: list[Any]) -> Iterator[None]:
-    """Inside, the `scripted` objects are gone, and no view uses the `tables`. Install their successors."""
-    dropped, views = _find(db, scripted, tables)
+def dropping(db: Database, scripted: list[Any], affected: Affected) -> Iterator[None]:
+    """Inside, the `scripted` objects are gone, and their successors are to be installed."""
+    dropped, views = affected
     ours = set(map(key, scripted))
     theirs = [found for found in dropped if key(found) not in ours]
     plans = {key(found): _plan(db, found) for found in (*views, *theirs)}
@@ -62,8 +74,8 @@ def dropping(db: Database, scripted: list[Any], tables: list[Any]) -> Iterator[N
                 db.execute(fill)
 
 
-def _find(db: Database, scripted: list[Any], tables: list[Any]) -> tuple[list[Any], list[Any]]:
-    """What has to be dropped, each after all that it uses; and the users' views that have to be emptied."""
+def find(db: Database, scripted: list[Any], tables: list[Any]) -> Affected:
+    """What stands in the way of dropping the `scripted` objects, and of migrating the `tables`."""
     dropped = {key(found): found for found in scripted}
     views: dict[Key, Any] = {}
     uses: defaultdict[Key, set[Key]] = defaultdict(set, {each: set() for each in dropped})
@@ -84,7 +96,7 @@ def _find(db: Database, scripted: list[Any], tables: list[Any]) -> tuple[list[An
     except CycleError as error:
         names = sorted({dropped[each].identity for each in error.args[1] if each in dropped})
         raise _obstacle(" and ".join(names), "they use each other.") from None
-    return [dropped[each] for each in order if each in dropped], list(views.values())
+    return Affected([dropped[each] for each in order if each in dropped], list(views.values()))
 
 
 def _plan(db: Database, found: Any) -> Any:

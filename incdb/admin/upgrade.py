@@ -7,6 +7,7 @@ from psycopg import errors, sql
 
 from incdb.admin import attach, dependents, schema, views
 from incdb.admin.labels import Labels
+from incdb.admin.locking import LockOrder
 from incdb.capture import locks, repair
 from incdb.capture.definition import Definition, Unfollowable
 from incdb.errors import Error
@@ -18,7 +19,8 @@ def upgrade(db: Database) -> bool:
     """All or nothing. False if the model was as this program would install it."""
     with db.transaction():
         rights.owner(db, "upgrade")
-    upgraded = locks.patiently("the model", lambda: _attempt(db))
+    order = LockOrder()
+    upgraded = locks.patiently("the model", lambda: _attempt(db, order))
     # A new version may have new triggers, which a mere worker could not install.
     with db.model():
         definition = Definition.read(db)
@@ -29,7 +31,7 @@ def upgrade(db: Database) -> bool:
     return upgraded
 
 
-def _attempt(db: Database) -> bool:
+def _attempt(db: Database, order: LockOrder) -> bool:
     with db.transaction(db.take_turn):
         found = schema.take_over(db)
         objects = record.objects(db)
@@ -39,7 +41,7 @@ def _attempt(db: Database) -> bool:
         ):
             return False
         try:
-            _replace(db, objects, migrate=found.version_num != version.FORMAT)
+            _replace(db, objects, order, migrate=found.version_num != version.FORMAT)
         except errors.DependentObjectsStillExist as error:
             users = "; ".join((error.diag.message_detail or "").splitlines())
             raise Error(
@@ -54,7 +56,7 @@ def _attempt(db: Database) -> bool:
     return True
 
 
-def _replace(db: Database, objects: list[Any], *, migrate: bool) -> None:
+def _replace(db: Database, objects: list[Any], order: LockOrder, *, migrate: bool) -> None:
     scripted = [found for found in objects if found.scripted]
     tables = [found for found in objects if migrate and found.kind == "table" and found.saved_as is None]
     labelled = [(found, _users_labels(db, found)) for found in (*scripted, *tables) if found.target]
@@ -62,9 +64,16 @@ def _replace(db: Database, objects: list[Any], *, migrate: bool) -> None:
         db.execute(compose("admin/upgrade.evict_autovacuum", commas(sql.SQL(t.identity) for t in tables)))
         db.run("admin/schema.wait_briefly")
     levels, snapshots = rights.levels(db), views.snapshots(db)
+    affected = dependents.find(db, scripted, tables)
+    # Every command reads the version first. Sales write the log, so no migration may touch that.
+    gate = [found.oid for found in objects if found.name == "incdb_version"]
+    saved = [found.oid for found in objects if found.saved_as is not None]
+    order.lock(
+        db, gate + saved + affected.relations + [found.oid for found in tables if found.name != "change"]
+    )
     for snapshot in snapshots:
         snapshot.drop_policy()
-    with dependents.dropping(db, scripted, tables):
+    with dependents.dropping(db, scripted, affected):
         with rights.as_owner(db, "upgrade"), rights.new_objects(db, levels):
             db.run("admin/upgrade.forget_scripted")
             if migrate:

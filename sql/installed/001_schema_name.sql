@@ -13,5 +13,9 @@ BEGIN
         RAISE object_not_in_prerequisite_state
         USING MESSAGE = 'A model''s schema was renamed. Run `incdb upgrade` on each model that has a new name.';
     END IF;
+    -- A snapshot from before an upgrade would find the new tables empty.
+    IF NOT EXISTS (SELECT FROM pg_proc WHERE oid = 'keeps_its_name'::regproc) THEN
+        RAISE serialization_failure USING MESSAGE = 'The model was upgraded during this transaction. Run it again.';
+    END IF;
     RETURN true;
 END $$;

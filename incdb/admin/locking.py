@@ -1,0 +1,34 @@
+"""Locks all the relations that an upgrade replaces, while a storefront keeps reading them.
+
+A reader that holds one of them and waits for another, which the upgrade holds, keeps the upgrade from its
+next lock. Under steady readers that would happen at every try, unless the upgrade locks in the readers' own
+order. That depends on what they ask, so it is learnt: a relation that could not be locked moves to the front.
+"""
+
+from dataclasses import dataclass, field
+
+from psycopg import errors
+
+from incdb.postgres.database import Database
+
+
+@dataclass
+class LockOrder:
+    """Lasts from one try of the upgrade to the next."""
+
+    first: list[int] = field(default_factory=list)
+
+    def lock(self, db: Database, relations: list[int]) -> None:
+        """Take exclusive locks on these OIDs, or raise `LockNotAvailable` and hold none."""
+        commands = dict(db.run("admin/upgrade.lock_commands", relations).fetchall())
+        for tries_left in reversed(range(len(relations))):
+            order = [oid for oid in dict.fromkeys([*self.first, *relations]) if oid in commands]
+            try:
+                with db.savepoint():
+                    for oid in order:
+                        db.execute(commands[oid])
+                return
+            except errors.LockNotAvailable:
+                self.first = list(dict.fromkeys([oid, *order]))
+                if oid == order[0] or not tries_left:
+                    raise
