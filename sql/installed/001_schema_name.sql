@@ -5,16 +5,14 @@ CREATE FUNCTION keeps_its_name(own regclass) RETURNS boolean
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 DECLARE
     installed_in name := (parse_ident(current_setting('search_path'), false))[1];
+    home oid := (SELECT oid FROM pg_namespace WHERE nspname = installed_in);
 BEGIN
-    IF NOT EXISTS (
-        SELECT FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace
-        WHERE c.oid = own AND nspname = installed_in
-    ) THEN
+    IF NOT EXISTS (SELECT FROM pg_class WHERE oid = own AND relnamespace = home) THEN
         RAISE object_not_in_prerequisite_state
         USING MESSAGE = 'A model''s schema was renamed. Run `incdb upgrade` on each model that has a new name.';
     END IF;
-    -- A snapshot from before an upgrade would find the new tables empty.
-    IF NOT EXISTS (SELECT FROM pg_proc WHERE oid = 'keeps_its_name'::regproc) THEN
+    -- A snapshot from before the migration that made this table would find the model empty.
+    IF NOT EXISTS (SELECT FROM pg_class WHERE relname = 'level' AND relnamespace = home) THEN
         RAISE serialization_failure USING MESSAGE = 'The model was upgraded during this transaction. Run it again.';
     END IF;
     RETURN true;

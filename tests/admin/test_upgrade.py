@@ -3,7 +3,9 @@
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.resources import files
+from threading import Event
 
 import psycopg
 import pytest
@@ -268,3 +270,24 @@ def test_models_that_swap_names_answer_nothing_until_each_is_upgraded(shop, url)
         shop.execute("INSERT INTO sales VALUES (3, 'a', 'A')")
         assert blue.refresh().baskets == green.refresh().baskets == 3
         assert value(shop, "SELECT count FROM green.saved") == 3
+
+
+def test_steady_readers_do_not_keep_an_upgrade_from_its_locks(release, mined, url):
+    model, done = mined("abc abc ab"), Event()
+    release(AFTER, "ALTER TABLE tally ADD extra int")
+
+    def read(source):
+        with psycopg.connect(url, autocommit=True) as connection:
+            while not done.wait(0.005):
+                # A function that was running when it was replaced may fail.
+                with suppress(psycopg.Error):
+                    connection.execute(f"SELECT * FROM incdb.{source}")
+            return connection.execute(f"SELECT * FROM incdb.{source}").fetchall()
+
+    with ThreadPoolExecutor(4) as threads:
+        answers = threads.map(read, ("recommend('{a}')", "rules", "rules(0.1)", "count_of('{a,z}')"))
+        try:
+            assert model.upgrade()
+        finally:
+            done.set()
+        assert all(answers)
