@@ -158,7 +158,10 @@ def test_sales_go_on_during_an_upgrade_and_a_released_model_can_be_detached(monk
         def sell_and_install(connection):
             """By now the upgrade holds every lock that it will take."""
             install(connection)
-            db.shop.execute("INSERT INTO sales VALUES ('South', 52, 'meanwhile', 1)")
+            try:
+                db.shop.execute("INSERT INTO sales VALUES ('South', 52, 'meanwhile', 1)")
+            except psycopg.errors.LockNotAvailable:
+                pytest.fail("The sale waited for the upgrade.")
 
         with pytest.raises(incdb.Error, match="An older incdb"):
             model.refresh()

@@ -13,6 +13,7 @@ FOR_READERS = [
     *("rules(max_consequent => 2, redundant => false)", "negative_rules(0.1, 0.1)", "recommend('{a}', 3)"),
     *("count_of('{a,d}')", "names('{a}')", "best_rules()", "substitutes()", "pairs('{a,b}')"),
     *("floors", "item_counts", "generators(0.5)", "significant_rules()", "has_option('value')"),
+    *("companions('a')", "sales_period", "groups", "item_categories"),
 ]
 FOR_BASKETS = [
     "baskets",
@@ -38,6 +39,8 @@ REVIEWED = {source.partition("(")[0] for source in FOR_READERS} | {
     "incdb_object",
     "settings",
     "levels",
+    *("substitutes_by_item", "are_habits", "value_of", "customers_of", "next_purchases", "all_next_purchases"),
+    *("trend", "by_group", "item_trends", "item_groups", "rising"),
 }
 
 
