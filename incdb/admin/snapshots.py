@@ -55,7 +55,7 @@ class Snapshot:
 
     def _fill(self, label: str, **parts: object) -> None:
         if self.of == "companions":
-            # A list with rows hidden would be short. These lists are for a storefront, so they are a reader's.
+            # These lists are for a storefront, and hiding rows afterwards would leave them short.
             self._run("as_plain_reader")
         self._run(label, **parts)
         self.add_policy()

@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from incdb.admin.views import THRESHOLDS
 from incdb.cli import options, output, query
+from incdb.cli.catalogue import Catalogue
 from incdb.model import Model
 
 SAVED = (*query.RULES, "consequent", "max_length", "level", "top")
@@ -32,6 +33,10 @@ def register(commands: options.Commands) -> None:
 
 def create(model: Model, args: Namespace) -> None:
     thresholds = query.given(args, *SAVED, "redundant")
+    with model.snapshot():
+        catalogue = Catalogue(model, args.level)
+        for name in thresholds.keys() & query.ITEM_ARGUMENTS:
+            thresholds[name] = [catalogue.code(item) for item in thresholds[name]]
     model.create_view(args.name, materialized=args.materialized, of=args.of, **thresholds)
     output.say(f"Created the view {args.name!r} in the schema {model.db.schema!r}.")
 

@@ -1,6 +1,9 @@
 """The ways to back a model up that docs/operations.md gives."""
 
+import re
+import shlex
 import subprocess
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -17,7 +20,8 @@ def restored(pg_bin, url, copy, *options):
 
 def test_a_dump_without_the_large_tables_is_whole_after_a_full_refresh(shop, url, mined, pg_bin):
     before = mined("abc ab c").rules()
-    without_data = "--exclude-table-data=incdb.(basket|category_basket|item|item_tids|itemset|tally|tid_array|tid_journal)"
+    page = (Path(__file__).parents[2] / "docs" / "operations.md").read_text()
+    [without_data] = shlex.split(re.findall(r"--exclude-table-data=\S+", page)[0])
     with database() as copy, restored(pg_bin, url, copy, without_data) as model:
         assert model.refresh(full=True).baskets == 3
         assert model.verify() == []
@@ -25,7 +29,7 @@ def test_a_dump_without_the_large_tables_is_whole_after_a_full_refresh(shop, url
 
 
 def test_a_restore_without_privileges_opens_no_basket_to_a_reader(url, mined, role, pg_bin):
-    mined("ab")
+    mined("ab ab")
     reader = role("reader")
     with database() as copy, restored(pg_bin, url, copy, "--no-privileges") as model:
         model.grant(reader.name)

@@ -104,7 +104,9 @@ def test_an_upgraded_model_equals_a_fresh_one(upgraded, command_line, pg_bin):
     def layout(model):
         dump = subprocess.check_output([pg_bin / "pg_dump", "-s", "-n", model, upgraded.owner], text=True)
         # A trigger function's body holds a digest of the model's name.
-        dump = re.sub(r"(?m)^(\\|--).*|(?<=_)[0-9a-f]{12}\b", "", re.sub(rf"\b{model}\b", "MODEL", dump))
+        dump = re.sub(
+            r"(?m)^(\\|--).*|(?<=_)[0-9a-f]{12}\b", "", re.sub(r"\b(recent|fresh)\b", "MODEL", dump)
+        )
         return {*map(str.strip, dump.split(";\n")), *rows(upgraded.shop, model, "TABLE incdb_object")}
 
     assert layout("recent") ^ layout("fresh") == set()

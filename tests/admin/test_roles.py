@@ -39,7 +39,15 @@ REVIEWED = {source.partition("(")[0] for source in FOR_READERS} | {
     "incdb_object",
     "settings",
     "levels",
-    *("substitutes_by_item", "are_habits", "value_of", "customers_of", "next_purchases", "all_next_purchases"),
+    "missed",
+    *(
+        "substitutes_by_item",
+        "are_habits",
+        "value_of",
+        "customers_of",
+        "next_purchases",
+        "all_next_purchases",
+    ),
     *("trend", "by_group", "item_trends", "item_groups", "rising"),
 }
 
@@ -83,7 +91,8 @@ def test_a_new_model_is_its_owners_alone(shop, owned, role, command_line):
     others_grants = """
         SELECT count(*) FROM (
             SELECT nspacl, nspowner FROM pg_namespace WHERE nspname = 'incdb'
-            UNION ALL SELECT relacl, relowner FROM pg_class WHERE relnamespace = 'incdb'::regnamespace
+            UNION ALL SELECT relacl, relowner FROM pg_class
+            WHERE relnamespace = 'incdb'::regnamespace AND relname <> 'missed'  -- Any sale may count there.
             UNION ALL SELECT coalesce(proacl, acldefault('f', proowner)), proowner
             FROM pg_proc WHERE pronamespace = 'incdb'::regnamespace
         ) AS object (acl, owner), aclexplode(acl) WHERE grantee <> owner

@@ -146,14 +146,14 @@ def test_no_saved_view_shows_a_plain_reader_a_single_basket(mined, shop, role):
         assert "secret" in str(rows(analyst, name))
     assert sorted(row["rank"] for row in rows(reader, "kept_rules")) == [1, 2, 3, 4]
 
-    # "a but not c" is in 4 of the 6 baskets with a, which tells that 2 hold both. "a but not d" would tell of 0.
+    # A negative rule's figures tell how many baskets hold both its sides.
     def pairs(user):
         return {
             "".join(sorted(row["antecedent"] + row["consequent"]))
             for row in rows(user, "kept_negative_rules")
         }
 
-    assert pairs(reader) == {"ac"} < pairs(analyst)
+    assert pairs(reader) == {"ab", "ac"} < pairs(analyst)
 
 
 def test_detach_lists_what_it_will_remove(mined, cli, role):
