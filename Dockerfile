@@ -9,6 +9,6 @@ RUN pip install --no-cache-dir /usr/src/incdb \
 USER incdb
 WORKDIR /home/incdb
 # The kernels are compiled on first use, for the processor at hand, and kept here.
-ENV NUMBA_CACHE_DIR=/var/cache/incdb
+ENV NUMBA_CACHE_DIR=/var/cache/incdb INCDB_CACHE=/var/cache/incdb
 ENTRYPOINT ["incdb"]
 CMD ["watch"]
