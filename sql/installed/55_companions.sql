@@ -38,19 +38,23 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (count * count / (count + 2) - expected) / sqrt((a + 30) * (c + 30));
 
 -- The items of a level that are in two or more of these baskets. `share` is less than 1 if the baskets are a sample.
+-- An item is `beyond_chance` if its affinity is positive, and its count three standard deviations above the expected.
 CREATE FUNCTION bought_with(tids int[], level int, baskets int, share float8 DEFAULT 1)
-RETURNS TABLE (id int, code text, count int, confidence float8, lift float8, affinity float8)
+RETURNS TABLE (id int, code text, count int, confidence float8, lift float8, affinity float8, beyond_chance boolean)
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     SELECT id, code, together::int, together / size, (together * baskets) / (size * alone),
-        affinity(together, size * alone / baskets, size, alone * share)
+        affinity(together, expected, size, alone * share),
+        together * together > (together + 2) * expected
+            AND together - expected > 3 * sqrt(expected * (1 - alone::float8 / baskets) * (1 - size / baskets))
     FROM (
         SELECT id, count(*) AS together
         FROM (SELECT unnest(items) FROM contents WHERE level = $2 AND tid = ANY (tids)) AS line (id)
         GROUP BY id HAVING count(*) > 1
     ) AS found,
         LATERAL (SELECT code, count AS alone FROM item WHERE level = $2 AND id = found.id OFFSET 0) AS other,
-        LATERAL (SELECT cardinality(tids)::float8 AS size) AS own;
+        LATERAL (SELECT cardinality(tids)::float8 AS size) AS own,
+        LATERAL (SELECT size * alone / baskets AS expected) AS chance;
 END;
 
 -- A product's categories, by level.
@@ -67,8 +71,8 @@ CREATE TYPE companion_row AS (
     item text, rank int, companion text, count int, confidence float8, lift float8, via text
 );
 
--- A list has the product's own companions beyond chance, and then those of its finest category. If there are
--- neither, it has the one that comes closest.
+-- A list has the product's own companions beyond chance, and if it has none or few sales, then those of its finest
+-- category. If there are neither, it has the one that comes closest.
 CREATE FUNCTION companions(item text DEFAULT NULL, top int DEFAULT 10, level text DEFAULT NULL)
 RETURNS SETOF companion_row
 LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
@@ -87,21 +91,23 @@ BEGIN
             finest_level(names) AS finest
         FROM unnest(products) AS code, categories_of(code) AS names
     ), own AS (
-        SELECT product, best.* FROM product, tids_of_item(item_id(product)) AS tids, LATERAL (
+        SELECT product, cardinality(tids) AS sales, best.* FROM product, tids_of_item(item_id(product)) AS tids, LATERAL (
             SELECT * FROM bought_with(tids, wanted, total) WHERE code IS DISTINCT FROM itself
-            ORDER BY affinity DESC, code COLLATE "C" LIMIT most
+            ORDER BY beyond_chance DESC, affinity DESC, code COLLATE "C" LIMIT most
         ) AS best
     ), short AS (
         SELECT finest, names[finest] AS via, CASE WHEN wanted > 0 THEN itself END AS own_category,
             array_agg(product) AS members
-        FROM product LEFT JOIN (SELECT product, count(*) FROM own WHERE affinity > 0 GROUP BY product) AS listed USING (product)
-        WHERE finest IS NOT NULL AND coalesce(count, 0) < most
+        FROM product
+            LEFT JOIN (SELECT product, sales, count(*) FROM own WHERE beyond_chance GROUP BY 1, 2) AS listed USING (product)
+        WHERE finest IS NOT NULL AND (count IS NULL OR count < most AND sales < 100)
         GROUP BY 1, 2, 3
     ), borrowed AS (
         -- Whatever is in the category is in its baskets, so that says nothing.
-        SELECT unnest(members) AS product, best.*, via FROM short, tids_of_item(item_id(via, finest), finest) AS tids, LATERAL (
+        SELECT unnest(members), cardinality(tids), best.*, via
+        FROM short, tids_of_item(item_id(via, finest), finest) AS tids, LATERAL (
             SELECT * FROM (
-                SELECT * FROM bought_with(tids, wanted, total) WHERE affinity > 0 ORDER BY affinity DESC, code COLLATE "C"
+                SELECT * FROM bought_with(tids, wanted, total) WHERE beyond_chance ORDER BY affinity DESC, code COLLATE "C"
             ) AS ranked
             WHERE CASE wanted WHEN 0 THEN (categories_of(code))[finest] IS DISTINCT FROM via ELSE code IS DISTINCT FROM own_category END
             LIMIT most
@@ -109,16 +115,16 @@ BEGIN
     ), merged AS (
         SELECT DISTINCT ON (product COLLATE "C", id) *
         FROM (SELECT *, NULL AS via FROM own UNION ALL SELECT * FROM borrowed) AS either
-        ORDER BY product COLLATE "C", id, affinity > 0 DESC, via IS NULL DESC
+        ORDER BY product COLLATE "C", id, beyond_chance DESC, via IS NULL DESC
     )
     SELECT product, rank::int, code, count, confidence, lift, via
     FROM (
         SELECT *, row_number() OVER (
-            PARTITION BY product COLLATE "C" ORDER BY affinity > 0 DESC, via IS NULL DESC, affinity DESC, code COLLATE "C"
+            PARTITION BY product COLLATE "C" ORDER BY beyond_chance DESC, via IS NULL DESC, affinity DESC, code COLLATE "C"
         ) AS rank
         FROM merged
     ) AS ranked
-    WHERE rank <= most AND (affinity > 0 OR rank = 1)
+    WHERE rank <= most AND (beyond_chance OR rank = 1)
     ORDER BY product COLLATE "C", rank;
 END $$;
 COMMENT ON FUNCTION companions IS 'What belongs with a product, or with each product, best first.';

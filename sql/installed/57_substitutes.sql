@@ -3,42 +3,49 @@
 
 CREATE TYPE likeness AS (id int, other int, score float8);
 
--- What the latest buyers of each item buy, beyond chance. A customer counts half for what was in the same basket as
--- the item, since that may be a companion.
+-- What more of an item's latest buyers have bought, on their last 20 trips, than chance would have it.
+--
+-- What was in the same basket as the item may be a companion. So that basket counts half, and the trips apart from the
+-- item must agree, if they are enough to tell.
 CREATE FUNCTION alike_by_customers(ids int[], baskets int) RETURNS SETOF likeness
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     SELECT asked, best.* FROM unnest(ids) AS asked, latest_tids(asked, 300) AS tids, LATERAL (
-        WITH trip AS MATERIALIZED (
-            SELECT buyer, items, CASE WHEN asked = ANY (items) THEN 0.5::float8 ELSE 1 END AS weight
-            FROM (
-                SELECT row_number() OVER () AS buyer, customer FROM basket
-                WHERE tid = ANY (tids) AND customer IS NOT NULL GROUP BY customer
-            ) AS buyers, LATERAL (
+        WITH buyers AS (
+            SELECT row_number() OVER () AS buyer, customer FROM basket
+            WHERE tid = ANY (tids) AND customer IS NOT NULL GROUP BY customer
+        ), trip AS MATERIALIZED (
+            SELECT buyer, items, (asked <> ALL (items))::int AS apart FROM buyers, LATERAL (
                 SELECT items FROM basket WHERE customer = buyers.customer ORDER BY sold_at DESC, tid DESC LIMIT 20
             ) AS latest
+        ), total AS MATERIALIZED (
+            SELECT max(buyer) AS all_buyers, (count(*) + sum(apart)) / 2::float8 AS trips, sum(apart) AS trips_apart FROM trip
         ), shared AS (
-            SELECT id, sum(weight) AS buyers FROM (
-                SELECT id, max(weight) AS weight FROM (SELECT buyer, unnest(items) AS id, weight FROM trip) AS line
+            SELECT id, (count(*) + count(*) FILTER (WHERE apart > 0)) / 2::float8 AS buyers, sum(apart) AS apart FROM (
+                SELECT id, sum(apart)::int AS apart FROM (SELECT buyer, unnest(items) AS id, apart FROM trip) AS line
                 GROUP BY buyer, id
             ) AS bought
             GROUP BY id HAVING count(*) > 1 AND id <> asked
         )
-        SELECT id, affinity(buyers, (SELECT sum(weight) FROM trip) * count / baskets, cardinality(tids), count) AS score
-        FROM shared, LATERAL (SELECT code, count FROM item WHERE level = 0 AND id = shared.id OFFSET 0) AS other
+        SELECT id, affinity(buyers, all_buyers * (1 - exp(-trips * support / all_buyers)), cardinality(tids), count) AS score
+        FROM total, shared, LATERAL (
+            SELECT code, count, count::float8 / baskets AS support FROM item WHERE level = 0 AND id = shared.id OFFSET 0
+        ) AS other
+        WHERE trips_apart * support < 10 OR apart > 1.5 * trips_apart * support
         ORDER BY score DESC, code COLLATE "C" LIMIT 50
     ) AS best
     WHERE score > 0;
 END;
 
--- Each item's eight best companions in its latest baskets.
+-- Each item's eight best companions, in up to 500 of its baskets. Those are spread out, or a season would decide.
 CREATE FUNCTION closest_companions(ids int[], baskets int) RETURNS SETOF likeness
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT own.id, best.* FROM item AS own, latest_tids(own.id, 500) AS tids, LATERAL (
-        SELECT id, affinity FROM bought_with(tids, 0, baskets, cardinality(tids)::float8 / own.count)
-        WHERE id <> own.id AND count > 2 AND lift > 1.5 AND affinity > 0
-        ORDER BY affinity DESC, code COLLATE "C" LIMIT 8
+    SELECT own.id, best.* FROM item AS own, latest_tids(own.id, 10000) AS tids, LATERAL (
+        SELECT ARRAY(SELECT tid FROM unnest(tids) WITH ORDINALITY AS listed (tid, place) WHERE place * 500 % cardinality(tids) < 500) OFFSET 0
+    ) AS spread (sample), LATERAL (
+        SELECT id, affinity FROM bought_with(sample, 0, baskets, cardinality(sample)::float8 / own.count)
+        WHERE id <> own.id AND count > 2 AND beyond_chance ORDER BY affinity DESC, code COLLATE "C" LIMIT 8
     ) AS best
     WHERE own.level = 0 AND own.id = ANY (ids);
 END;
@@ -63,7 +70,7 @@ END;
 -- The best substitutes of these products, among those in at least `needed` baskets.
 --
 -- `distance` is the finest level at which two products share a category. A product that has a category gets only
--- those that share one, and the best-sellers of its finest category are candidates even without a score.
+-- the nearest that there are, and the best-sellers of its finest category are candidates even without a score.
 CREATE FUNCTION ranked_substitutes(products text[], top bigint, needed int)
 RETURNS TABLE (item text, rank int, substitute text, distance int, score float8)
 LANGUAGE plpgsql STABLE PARALLEL SAFE
@@ -81,7 +88,10 @@ BEGIN
     ), scored AS (
         SELECT * FROM by_customers
         UNION ALL
-        SELECT * FROM alike_by_companions(ARRAY(SELECT unnest(ids) EXCEPT SELECT id FROM by_customers), total)
+        SELECT * FROM alike_by_companions(ARRAY(
+            SELECT id FROM (SELECT unnest(ids) EXCEPT SELECT id FROM by_customers) AS rest (id)
+            WHERE NOT with_customers OR (SELECT count(customer) FROM basket WHERE tid = ANY (latest_tids(id, 300))) < 20
+        ), total)
     ), shelf AS (
         SELECT finest, names[finest] AS name, array_agg(code) AS members
         FROM unnest(products) AS code, categories_of(code) AS names, finest_level(names) AS finest
@@ -107,13 +117,13 @@ BEGIN
             WHERE code <> product AND count >= needed GROUP BY product, code, count
         ) AS pair, categories_of(product) AS own
     )
-    SELECT * FROM (
-        SELECT product, row_number() OVER (
+    SELECT product, rank, code, distance, score FROM (
+        SELECT *, min(distance) OVER (PARTITION BY product COLLATE "C") AS nearest, row_number() OVER (
             PARTITION BY product COLLATE "C" ORDER BY distance, score DESC, count DESC, code COLLATE "C"
-        )::int AS rank, code, distance, score
-        FROM placed WHERE uncategorised OR distance IS NOT NULL
+        )::int AS rank
+        FROM placed
     ) AS ranked
-    WHERE rank <= top;
+    WHERE rank <= top AND (uncategorised OR distance = nearest);
 END $$;
 
 -- How often two products are bought together, beside chance. The p-value is the chance of so few baskets or fewer.
@@ -158,9 +168,9 @@ BEGIN
     SELECT pair, figures.* FROM (
         SELECT sorted(ARRAY[item, substitute]) AS pair, min(distance) AS distance, max(score) AS score, min(rank) AS rank
         FROM ranked_substitutes(products, each_gets, coalesce(needed, 1))
-        GROUP BY 1 ORDER BY distance, score DESC, rank, sorted(ARRAY[item, substitute]) COLLATE "C" LIMIT top
+        GROUP BY 1
     ) AS best, shortfall(pair, m) AS figures
-    ORDER BY distance, score DESC, rank, pair COLLATE "C";
+    ORDER BY distance, score DESC, rank, p_value, pair COLLATE "C" LIMIT top;
 END $$;
 COMMENT ON FUNCTION substitutes IS 'Pairs of products that can stand in for each other, best first.';
 CALL open_to_readers('substitutes');

@@ -6,29 +6,40 @@ import pytest
 
 import incdb
 from tests.planted import figures, plain_reader, plant
-from tests.questions import churned
+from tests.questions import random_text
 
 
 def listed(baskets, item):
     """The companions of an item, from the definition in docs/suggestions.md."""
-    ranked = []
+    ranked, n = [], len(baskets)
     for other in set().union(*baskets.values()) - {item}:
         a, c, k = (
             sum(side <= items for items in baskets.values()) for side in ({item}, {other}, {item, other})
         )
         if k > 1:
-            ranked.append((-(k * k / (k + 2) - a * c / len(baskets)) / sqrt((a + 30) * (c + 30)), other))
-    return [other for place, (score, other) in enumerate(sorted(ranked)) if score < 0 or place == 0]
+            expected = a * c / n
+            affinity = (k * k / (k + 2) - expected) / sqrt((a + 30) * (c + 30))
+            by_chance = affinity <= 0 or k - expected <= 3 * sqrt(expected * (1 - a / n) * (1 - c / n))
+            ranked.append((by_chance, -affinity, other))
+    return [other for place, (by_chance, _, other) in enumerate(sorted(ranked)) if not by_chance or not place]
 
 
 @pytest.mark.parametrize("options", [{"min_count": 30}, {"keep": "closed"}])
-def test_companions_equal_brute_force(mined, shop, options):
-    model, baskets = churned(mined, shop, 5, **options)
+def test_companions_equal_brute_force(model, shop, options):
+    baskets = plant(model, shop, random_text(5, 90) + " xyz xyz xy xz az ay" + " w" * 150, **options)
+    shop.execute("DELETE FROM sales WHERE basket IN (1, 7, 92); INSERT INTO sales VALUES (3, 'z'), (4, 'z')")
+    model.refresh()
+    baskets = {
+        key: items | {"z"} if key in (3, 4) else items
+        for key, items in baskets.items()
+        if key not in (1, 7, 92)
+    }
     expected = [
         (item, rank, other, *figures(baskets, item, other), None)
         for item in sorted(set().union(*baskets.values()))
         for rank, other in enumerate(listed(baskets, item), 1)
     ]
+    assert max(row[1] for row in expected) > 3
     assert model.companions() == expected
     assert model.companions("b") == [row for row in expected if row[0] == "b"]
     assert model.companions(top=1) == [row for row in expected if row[1] == 1]
@@ -53,7 +64,7 @@ def test_categories_cross_levels_and_fill_short_lists(model, shop):
         "w": ("wine", "drink"),
         "u": (None, "drink"),
     }
-    text = "ps " * 9 + "pt " * 3 + "pqw " * 4 + "qt " * 5 + "r u " + "x " * 60
+    text = "ps " * 9 + "pt " * 3 + "pqw " * 4 + "qt " * 5 + "r u " + "x " * 200
     baskets = plant(model, shop, text, categories)
     assert model.companions("p", level="shelf") == [
         ("p", 1, "sauce", *figures(baskets, "p", "st"), None),
@@ -75,3 +86,9 @@ def test_categories_cross_levels_and_fill_short_lists(model, shop):
     for level in (None, "shelf"):
         each = [row for item in sorted("pqrstwux") for row in model.companions(item, 3, level)]
         assert model.companions(top=3, level=level) == each
+
+
+def test_a_product_with_enough_sales_borrows_nothing(model, shop):
+    plant(model, shop, "ps " * 100 + "qt " * 99 + "x " * 400, dict.fromkeys("pq", ("pasta", "dry")))
+    assert [(row.companion, row.via) for row in model.companions("p")] == [("s", None)]
+    assert [(row.companion, row.via) for row in model.companions("q")] == [("t", None), ("s", "pasta")]

@@ -43,6 +43,12 @@ def test_customers_count_where_they_are_known(model, shop):
     assert model.substitutes(containing="z") == []
 
 
+def test_a_companion_is_no_substitute_for_having_the_same_customers(model, shop):
+    on_other_trips = bought_by(range(40), "F") * 5 + bought_by(range(20), "q")
+    plant(model, shop, bought_by(range(40), "ps") + on_other_trips + bought_by(range(40, 200), "F") * 3)
+    assert others(model.substitutes(containing="p"), "p") == "q"
+
+
 def test_categories_come_first(model, shop):
     categories = {
         **dict.fromkeys("pron", ("pasta", "dry")),
@@ -51,8 +57,9 @@ def test_categories_come_first(model, shop):
         "d": ("dip", "chilled"),
     }
     plant(model, shop, MEALS + "rs " * 3 + "o " * 9, categories)
-    assert others(model.substitutes(containing="p"), "p") == "roq"
-    assert others(model.substitutes(containing="p", top=2), "p") == "ro"
+    assert others(model.substitutes(containing="p"), "p") == "ro"
+    assert others(model.substitutes(containing="p", top=1), "p") == "r"
+    assert others(model.substitutes(containing="q"), "q") == "pr"
     assert model.substitutes(containing="b") == []
     assert model.substitutes(containing="n", top=1) == [(["n", "p"], 0, 0, None, 1)]
-    assert [row.substitute for row in model.substitutes_by_item() if row.item == "p"] == [*"roq"]
+    assert [row.substitute for row in model.substitutes_by_item() if row.item == "p"] == [*"ro"]
