@@ -1,9 +1,10 @@
-"""One page of charts that holds its data and its code, and so works offline."""
+"""One page that holds its data and its code, and so works offline."""
 
 import base64
 import hashlib
 import json
 import os
+from datetime import date
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -11,12 +12,16 @@ from typing import TYPE_CHECKING
 
 from incdb.errors import Error, UsageError
 from incdb.progress import progress
+from incdb.query.rows import Items, texts
 from incdb.report.content import gather
+from incdb.report.request import Request
 
 if TYPE_CHECKING:
     from incdb.model import Model
 
 DEFAULT_RULES, MAX_RULES = 1000, 10_000
+SCRIPTS = ("text", "products", "lists", "charts", "panels", "views", "page")
+"""Each uses only those before it."""
 
 
 def write(
@@ -26,18 +31,27 @@ def write(
     min_support: float | None = None,
     min_confidence: float | None = None,
     top: int | None = None,
+    groups: Items | None = None,
+    since: date | str | None = None,
+    until: date | str | None = None,
 ) -> None:
-    """Write the page. It plots and lists the `top` rules furthest beyond chance that reach the thresholds."""
+    """Write the page. It lists the `top` rules by each measure, of those that reach the thresholds.
+
+    With `groups`, `since` or `until`, its rules are those of that segment of the baskets.
+    """
     path, top = Path(file), DEFAULT_RULES if top is None else top
     if path.suffix.lower() not in (".html", ".htm"):
         # So that a slip of the hand cannot overwrite a sales file.
         raise UsageError(f"A report's name ends in .html, and {str(path)!r} does not. Try report.html.")
+    if not path.parent.is_dir():
+        raise Error(f"Cannot write {path}: there is no folder {path.parent}. Name another file.")
     if not 1 <= top <= MAX_RULES:
         raise UsageError(
             f"--top is from 1 to {MAX_RULES:,} for a report. For more, use `incdb rules --format csv`."
         )
+    request = Request(min_support, min_confidence, top, texts(groups) or None, since, until)
     with progress("Making the report"):
-        page = _render(gather(model, min_support, min_confidence, top))
+        page = _render(gather(model, request))
     try:
         path.write_text(page, encoding="utf-8")
     except OSError as error:
@@ -45,16 +59,15 @@ def write(
 
 
 def _render(content: dict[str, object]) -> str:
-    def read(package: str, name: str) -> str:
-        return files(package).joinpath(name).read_text(encoding="utf-8")
+    def read(name: str) -> str:
+        return files(__name__).joinpath(name).read_text(encoding="utf-8")
 
-    scripts = [read("plotly", "package_data/plotly.min.js")]
-    scripts += (read(__name__, name) for name in ("page.js", "layout.js", "charts.js"))
-    # The browser runs these scripts and no other, and fetches nothing.
-    digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
-    return Template(read(__name__, "page.html")).substitute(
-        hashes=" ".join(f"'sha256-{digest}'" for digest in digests),
-        style=read(__name__, "page.css"),
-        data=json.dumps(content, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c"),
-        scripts="\n".join(f"<script>{script}</script>" for script in scripts),
+    script = "\n".join(read(f"{name}.js") for name in SCRIPTS)
+    data = json.dumps(content, allow_nan=False, separators=(",", ":"), default=float)
+    return Template(read("page.html")).substitute(
+        # The browser runs this script and no other, and fetches nothing.
+        script_hash=f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'",
+        style=read("page.css"),
+        data=data.replace("<", "\\u003c"),
+        script=script,
     )

@@ -1,15 +1,13 @@
--- name: status
--- Through the views alone, so that any reader can make a report.
-SELECT baskets, items, itemsets, min_count, knowledge_date FROM status;
+-- Through what is open to every reader, so that any of them can make a report. A report gets passed on, so whoever
+-- makes it, it shows no count of 0 or 1 for several products together.
 
--- name: count_itemsets
--- The itemsets that would make rules at the count $1.
-SELECT count(*) FROM frequent_itemsets(min_count => $1) WHERE length > 1;
+-- name: shop
+SELECT baskets, items, knowledge_date, has_value, has_customer, has_time, has_group,
+    least_count() = 1 AS sees_baskets, first_day, last_day,
+    ARRAY(SELECT name FROM levels WHERE level > 0 ORDER BY level) AS levels
+FROM status, sales_period;
 
 -- name: refreshes
--- The latest $1, oldest first.
-SELECT * FROM (
-    SELECT id, knowledge_date, added, updated, deleted, extract(epoch FROM duration)::float8 AS seconds
-    FROM refreshes ORDER BY id DESC LIMIT $1
-) AS latest
-ORDER BY id;
+-- The latest $1.
+SELECT knowledge_date, added, updated, deleted, extract(epoch FROM duration)::float8 AS seconds
+FROM refreshes ORDER BY id DESC LIMIT $1;
