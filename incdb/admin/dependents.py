@@ -17,6 +17,7 @@ from psycopg import errors, sql
 
 from incdb.admin.labels import Labels
 from incdb.errors import Error
+from incdb.postgres import rights
 from incdb.postgres.database import Database, compose, describe
 
 Key = tuple[int, int]
@@ -68,10 +69,11 @@ def dropping(db: Database, scripted: list[Any], affected: Affected) -> Iterator[
             if key(found) in labels:
                 labels[key(found)].put_on(db, found)
     for found in sorted(theirs, key=key):
-        if fill := plans[key(found)].fill:
+        if (plan := plans[key(found)]).fill:
             logging.getLogger("incdb").info("Refreshing the materialized view %s.", found.identity)
-            with _carrying(found):
-                db.execute(fill)
+            # The model shows each session's role only what that role may see.
+            with _carrying(found), rights.acting_as(db, plan.owner):
+                db.execute(plan.fill)
 
 
 def find(db: Database, scripted: list[Any], tables: list[Any]) -> Affected:

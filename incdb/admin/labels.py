@@ -23,13 +23,14 @@ class Labels:
         [row] = db.run("admin/labels.read", found.identity, _is_routine(found))
         return cls(row.grants or [], row.comments or [], [None, *row.columns])
 
-    def put_on(self, db: Database, found: Any) -> None:
-        """Give the object exactly these grants, and these comments. Those of columns that it lacks lapse."""
+    def put_on(self, db: Database, found: Any, *, with_grants: bool = True) -> None:
+        """Give the object these comments, and exactly these grants. Those of columns that it lacks lapse."""
         now = self.read(db, found)
         target = f"{'ROUTINE' if _is_routine(found) else 'TABLE'} {found.identity}"
-        commands = [rights.revoke(target, role) for role in {grant["role"] for grant in now.grants}]
-        commands += [_grant(target, **grant) for grant in self.grants if grant["column"] in now.columns]
-        commands += [_comment(found, **each) for each in self.comments if each["column"] in now.columns]
+        commands = [_comment(found, **each) for each in self.comments if each["column"] in now.columns]
+        if with_grants:
+            commands += [rights.revoke(target, role) for role in {grant["role"] for grant in now.grants}]
+            commands += [_grant(target, **grant) for grant in self.grants if grant["column"] in now.columns]
         db.execute(sql.SQL("; ").join(commands))
 
 

@@ -104,7 +104,6 @@ def install(db: Database) -> None:
     with record.recording(db, scripted=True):
         for script in version.scripts():
             db.execute(script)
-    db.run("admin/schema.open_by_comment")
     db.run("admin/schema.mark_installed", version.digest(), db.schema)
 
 

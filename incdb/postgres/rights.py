@@ -1,7 +1,7 @@
 """Who may use a model: its owner, and the roles that `grant` gave one of three levels."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from psycopg import sql
@@ -23,11 +23,15 @@ def owner(db: Database, command: str) -> str:
     return str(found.name)
 
 
-@contextmanager
-def as_owner(db: Database, command: str) -> Iterator[None]:
+def as_owner(db: Database, command: str) -> AbstractContextManager[None]:
     """What a superuser creates inside belongs to the owner, and lends no rights but the owner's."""
+    return acting_as(db, owner(db, command))
+
+
+@contextmanager
+def acting_as(db: Database, role: str) -> Iterator[None]:
     [(before,)] = db.run("postgres/rights.acting")
-    db.run("postgres/rights.become", owner(db, command))
+    db.run("postgres/rights.become", role)
     yield
     db.run("postgres/rights.become", before)
 

@@ -58,7 +58,7 @@ FROM pg_class
 WHERE oid = $1::oid;
 
 -- name: materialized_view
--- Of the materialized view $1. It is filled only once it has its owner, with whose rights its query then runs.
+-- Of the materialized view $1.
 SELECT
     concat_ws('; ',
         format(
@@ -77,7 +77,8 @@ SELECT
             FROM pg_index WHERE indrelid = c.oid
         )
     ) AS restore,
-    CASE WHEN relispopulated THEN 'REFRESH MATERIALIZED VIEW ' || identity END AS fill
+    CASE WHEN relispopulated THEN 'REFRESH MATERIALIZED VIEW ' || identity END AS fill,
+    pg_get_userbyid(relowner) AS owner
 FROM pg_class AS c, pg_identify_object('pg_class'::regclass, c.oid, 0)
 WHERE c.oid = $1::oid;
 

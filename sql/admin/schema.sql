@@ -28,9 +28,6 @@ SELECT * FROM incdb_version;
 -- name: mark_installed
 UPDATE incdb_version SET scripts = $1, installed_in = $2;
 
--- name: open_by_comment
-UPDATE incdb_object SET level = 1 WHERE scripted AND level = 2 AND comment LIKE '%Open to every reader.';
-
 -- name: wait_briefly
 -- Readers queue behind a wait for a lock, so the wait is short.
 SET LOCAL lock_timeout = '40ms';

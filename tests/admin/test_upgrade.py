@@ -132,7 +132,7 @@ def test_grants_stay_and_new_objects_follow_each_level(release, shop, mined, rol
 
 
 def test_what_users_built_on_the_model_survives(release, shop, mined, role, pg_dump):
-    model, author, guest = mined("ab ab a"), role("author"), role("guest")
+    model, author, guest = mined("ab ab ac"), role("author"), role("guest")
     model.grant(author.name)
     shop.execute(f"""
         COMMENT ON FUNCTION incdb.best IS 'Ours.'; COMMENT ON COLUMN incdb.best.n IS 'Ours too.';
@@ -145,6 +145,7 @@ def test_what_users_built_on_the_model_survives(release, shop, mined, role, pg_d
         CREATE MATERIALIZED VIEW kept WITH (fillfactor = 70) AS
             SELECT n, current_user AS who FROM incdb.best(3);
         CREATE MATERIALIZED VIEW unfilled AS TABLE kept WITH NO DATA;
+        CREATE MATERIALIZED VIEW plain AS SELECT items FROM incdb.frequent_itemsets;
         CREATE UNIQUE INDEX by_n ON kept (n);
         CREATE VIEW on_top AS TABLE kept;
         CREATE FUNCTION whole_rows() RETURNS SETOF incdb.best LANGUAGE sql AS 'TABLE incdb.best';
@@ -161,7 +162,7 @@ def test_what_users_built_on_the_model_survives(release, shop, mined, role, pg_d
     """)
 
     def theirs():
-        names = ('"100%"', "indirect", "kept", "on_top", "calling")
+        names = ('"100%"', "indirect", "kept", "plain", "on_top", "calling")
         # A view's text lists all the columns of a function that it calls.
         dump = pg_dump("--schema-only", "--schema", '"a b"').replace("(n, twice)", "(n)")
         return sorted(dump.splitlines()), [sorted(shop.execute(f"TABLE {name}")) for name in names]
