@@ -10,7 +10,7 @@ from incdb.errors import Error
 FORMAT = "0002"
 """The last migration of the tables."""
 
-TEMPLATES = ("capture/names.sql", "capture/triggers.sql")
+TEMPLATES = ("capture/categories.sql", "capture/names.sql", "capture/triggers.sql")
 """Of the functions that are written anew for each source."""
 
 

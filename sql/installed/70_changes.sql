@@ -1,4 +1,4 @@
--- An entry with no basket asks for the whole source to be compared.
+-- An entry with no basket is a change of categories, or else asks for the whole source to be compared.
 CREATE VIEW changes AS
 SELECT basket_text(key) AS basket, action, changed_at
 FROM change
