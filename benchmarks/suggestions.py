@@ -145,7 +145,7 @@ def companions() -> None:
 
 def sharing_two_baskets(history: list[Basket]) -> set[str]:
     seen: dict[str, set[str]] = defaultdict(set)
-    found = set()
+    found: set[str] = set()
     for basket in history:
         for item in {*basket.items} - found:
             if len(seen[item].intersection(basket.items)) > 1:

@@ -77,7 +77,7 @@ CREATE FUNCTION companions(item text DEFAULT NULL, top int DEFAULT 10, level tex
 RETURNS SETOF companion_row
 LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
 SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
-SET work_mem = '32MB' AS $$
+SET enable_nestloop = off SET work_mem = '32MB' AS $$
 #variable_conflict use_column
 DECLARE
     wanted CONSTANT int := (level_of($3)).level;

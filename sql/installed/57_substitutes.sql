@@ -67,15 +67,27 @@ BEGIN ATOMIC
     WHERE b.other <> a.id GROUP BY a.id, b.other;
 END;
 
+-- The finest level at which two products have the same category, or NULL.
+CREATE FUNCTION shared_level(one text[], other text[]) RETURNS int
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    FOR level IN 1..cardinality(one) LOOP
+        IF one[level] = other[level] THEN
+            RETURN level;
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END $$;
+
 -- The best substitutes of these products, among those in at least `needed` baskets.
 --
--- `distance` is the finest level at which two products share a category. A product that has a category gets only
--- the nearest that there are, and the best-sellers of its finest category are candidates even without a score.
+-- A product that has a category gets only the nearest by category, and the best-sellers of its finest category are
+-- candidates even without a score. The planner cannot guess the steps' sizes, so it is told to hash its joins.
 CREATE FUNCTION ranked_substitutes(products text[], top bigint, needed int)
 RETURNS TABLE (item text, rank int, substitute text, distance int, score float8)
 LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
-SET enable_mergejoin = off SET work_mem = '32MB' AS $$
+SET enable_nestloop = off SET enable_mergejoin = off SET work_mem = '16MB' AS $$
 #variable_conflict use_column
 DECLARE
     total CONSTANT int := (SELECT baskets FROM settings);
@@ -110,12 +122,15 @@ BEGIN
         ) AS neighbour
         WHERE place - 1 <= top
     ), placed AS (
-        SELECT product, code, count, score, finest_level(own) IS NULL AS uncategorised,
-            (SELECT min(level) FROM generate_subscripts(own, 1) AS level WHERE own[level] = (categories_of(code))[level]) AS distance
+        SELECT product, pair.code, count, score, finest_level(own.names) IS NULL AS uncategorised,
+            shared_level(own.names, other.names) AS distance
         FROM (
             SELECT product, code, count, max(score) AS score FROM candidate
             WHERE code <> product AND count >= needed GROUP BY product, code, count
-        ) AS pair, categories_of(product) AS own
+        ) AS pair
+            LEFT JOIN category AS own ON own.code = product
+            LEFT JOIN category AS other ON other.code = pair.code
+        OFFSET 0
     )
     SELECT product, rank, code, distance, score FROM (
         SELECT *, min(distance) OVER (PARTITION BY product COLLATE "C") AS nearest, row_number() OVER (
