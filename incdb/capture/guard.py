@@ -32,7 +32,10 @@ class Guard:
 
     def __enter__(self) -> Self:
         """Connects now, since that may take long, and nothing is held yet."""
-        self._connection = self._db.connection
+        try:
+            self._connection = self._db.connection
+        except ConnectionLost as error:
+            raise ConnectionLost(f"{error} A long read of the source needs two connections.") from error
         self._connection.add_notice_handler(self._notice)
         return self
 
@@ -68,7 +71,7 @@ class Guard:
         body = compose(
             "capture/guard.body",
             holder=holder,
-            model=self._db.schema,
+            model=sql.Identifier(self._db.schema).as_string(),
             start_within=start_within,
             frozen=locks.FROZEN_SECONDS,
         )

@@ -36,13 +36,14 @@ class Health:
     """The catalogs have changed in a way that may add to the log."""
 
 
-def health(db: Database) -> Health:
+def health(db: Database, *, held: bool = False) -> Health:
     """Call it in a transaction on the model. It touches the source only if the catalogs have changed."""
     definition, latest = Definition.read(db), Fingerprint.read(db)
     found = Health(str(definition.source), [], list(_warnings(db, definition)))
     found.reason = db.run("capture/log.cause").fetchall()[0].cause
     if not latest or latest.stamp != latest.current_stamp(db, definition):
-        latest = _look_again(db, definition, latest, found) or latest
+        hold = db.savepoint(keep=False) if held else holds.looking(db, definition)
+        latest = _look_again(db, definition, latest, found, hold) or latest
     if latest:
         if not (found.reason or found.problem or found.unsurveyed) and missed.count(db) != latest.missed:
             found.reason = MISSED
@@ -60,11 +61,15 @@ def health(db: Database) -> Health:
 
 
 def _look_again(
-    db: Database, definition: Definition, recorded: Fingerprint | None, found: Health
+    db: Database,
+    definition: Definition,
+    recorded: Fingerprint | None,
+    found: Health,
+    hold: AbstractContextManager[object],
 ) -> Fingerprint | None:
     now = None
     try:
-        with holds.looking(db, definition):
+        with hold:
             now = survey(db, definition).fingerprint
         now.missed = recorded.missed if recorded else 0
         found.reason = (now.change_since(recorded) if recorded else "this is the first build") or found.reason
@@ -120,7 +125,7 @@ def compared(db: Database, compare: Callable[[Snapshot], T]) -> Iterator[tuple[H
         definition = Definition.read(db)
 
     def read(hold: holds.Hold) -> tuple[Health, T]:
-        found = health(db)
+        found = health(db, held=True)
         if found.problem:
             raise Error(found.problem)
         now = survey(db, definition)

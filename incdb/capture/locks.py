@@ -67,13 +67,13 @@ def release_source(db: Database) -> None:
     db.run("capture/holds.release")
 
 
-def pinned_settings(definition: Definition, verb: str, separator: str) -> sql.Composable:
+def pinned_settings(definition: Definition, verb: str, separator: str) -> sql.Composed:
     """The settings that change how a value is printed or read."""
     return _pinned_settings(definition.time_zone, verb, separator)
 
 
 @cache
-def _pinned_settings(time_zone: str, verb: str, separator: str) -> sql.SQL:
+def _pinned_settings(time_zone: str, verb: str, separator: str) -> sql.Composed:
     settings = {
         "DateStyle": "ISO, MDY",
         "IntervalStyle": "postgres",
@@ -87,7 +87,7 @@ def _pinned_settings(time_zone: str, verb: str, separator: str) -> sql.SQL:
     commands = sql.SQL(f"{separator} ").join(
         sql.SQL("{} {} = {}").format(sql.SQL(verb), sql.SQL(name), value) for name, value in settings.items()
     )
-    return sql.SQL(commands.as_string())
+    return sql.Composed([sql.SQL(commands.as_string())])
 
 
 def stop_writes(db: Database, table: Name, *, and_reads: bool = False) -> None:

@@ -120,24 +120,30 @@ def _count_install(table: Relation, installs: Counter[str]) -> None:
 def _record(db: Database, definition: Definition, found: Survey, earlier: Fingerprint | None) -> None:
     """The source stays held, and so the settings pinned, until the commit."""
     found.fingerprint.missed = missed.count(db)
-    if earlier and earlier.missed != found.fingerprint.missed:
-        db.run("capture/log.log_cause", MISSED)
-        triggers.recompile(db, found.watched)
+    if earlier:
+        _log_what_was_missed(db, found, earlier)
+    found.fingerprint.write(db, definition)
+
+
+def _log_what_was_missed(db: Database, found: Survey, earlier: Fingerprint) -> None:
+    now = found.fingerprint
+    reason, recount = now.change_since(earlier), earlier.category_facts != now.category_facts
+    if earlier.missed != now.missed:
+        reason = reason or MISSED
         if warning := missed.warning(db):
             logging.getLogger("incdb").warning("%s", warning)
-    if earlier and (reason := found.fingerprint.change_since(earlier)):
-        db.run("capture/log.log_cause", reason)
-        triggers.recompile(db, found.tables)
-    elif earlier:
-        known = set(earlier.partitions)
-        for table in found.tables:
-            for leaf in table.leaves:
-                if leaf is not table and leaf.row.oid not in known:
-                    _log_partition(db, table, leaf)
-    if earlier and earlier.category_facts != found.fingerprint.category_facts:
+    if reason or recount:
+        triggers.recompile(db, found.installed)
+    if recount:
         categories.ask_for_whole(db)
-        triggers.recompile(db, found.category_tables)
-    found.fingerprint.write(db, definition)
+    if reason:
+        db.run("capture/log.log_cause", reason)
+        return
+    known = set(earlier.partitions)
+    for table in found.tables:
+        for leaf in table.leaves:
+            if leaf is not table and leaf.row.oid not in known:
+                _log_partition(db, table, leaf)
 
 
 def _log_partition(db: Database, table: Relation, partition: Relation) -> None:

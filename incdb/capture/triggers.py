@@ -87,12 +87,10 @@ def remove(db: Database, installed: list[Any]) -> None:
             db.execute(compose("capture/triggers.remove", name=sql.Identifier(row.name), table=table.sql))
 
 
-def recompile(db: Database, tables: list[Relation]) -> None:
-    """Have open connections plan afresh: after a retype, say, they read the key the slow way. Owner only."""
-    if db.run("postgres/rights.owner", db.schema).fetchall()[0].is_us:
-        for table in tables:
-            name = sql.Identifier(db.schema, function(table))
-            db.execute(compose("capture/triggers.touch_function", name=name))
+def recompile(db: Database, installed: list[Any]) -> None:
+    """Have open connections plan these functions afresh, if this role may. Old plans are right but slow."""
+    for name in {row.function_name for row in installed if row.owned}:
+        db.execute(compose("capture/triggers.touch_function", name=sql.Identifier(db.schema, name)))
 
 
 def _names(db: Database, table: Relation) -> tuple[str, str]:

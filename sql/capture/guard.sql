@@ -31,7 +31,9 @@ BEGIN
                 SELECT FROM pg_locks
                 WHERE NOT granted AND locktype = 'relation' AND mode <> 'ShareUpdateExclusiveLock'
                     AND CASE WHEN NOT granted THEN holder = ANY (pg_blocking_pids(pid)) END
-                    AND (pg_identify_object_as_address('pg_class'::regclass, relation, 0)).object_names[1] <> {model}
+                    AND NOT EXISTS (
+                        SELECT FROM pg_class WHERE oid = relation AND relnamespace = to_regnamespace({model})
+                    )
             );
             IF NOT wanted THEN
                 wanted_since := NULL;

@@ -35,7 +35,7 @@ def test_a_migration_that_locks_in_another_order_is_no_deadlock(url, shop, model
 
 
 @pytest.mark.parametrize("job", ["refresh", "detach"])
-def test_mending_and_detaching_let_sales_through_while_they_wait(url, shop, mined, job):
+def test_repairing_and_detaching_let_sales_through_while_they_wait(url, shop, mined, job):
     model = mined("a")
     shop.execute("ALTER TABLE sales DISABLE TRIGGER USER")
     with psycopg.connect(url) as slow:

@@ -62,7 +62,10 @@ def test_a_sale_that_cannot_be_logged_goes_through_and_is_found(shop, owned, rol
 
 def test_the_model_stays_exact_while_the_log_cannot_be_written_and_names_the_remedy(shop, model, owned, role):
     checkout = owned[2]
-    shop.execute(f"ALTER SCHEMA incdb OWNER TO {role('other').name}")
+    other = role("other").name
+    shop.execute(f"ALTER SCHEMA incdb OWNER TO {other}")
+    for (table,) in shop.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'incdb'").fetchall():
+        shop.execute(f"ALTER TABLE incdb.{table} OWNER TO {other}")
     for key in (1, 2):
         sell(checkout, "ab", first=key)
         follows(model, shop, "", because="could not log")

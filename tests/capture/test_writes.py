@@ -83,10 +83,10 @@ def test_a_slow_transaction_commits_after_later_ones(url, shop, mined):
     assert (done.added, done.updated) == (1, 1)
 
 
-def test_serializable_tills_with_no_grant_do_not_conflict(shop, mined, role):
-    model, till = mined("c"), role("till")
-    shop.execute(f"GRANT INSERT ON sales TO {till.name}")
-    with psycopg.connect(till.url) as one, psycopg.connect(till.url) as other:
+def test_serializable_checkouts_with_no_grant_do_not_conflict(shop, mined, role):
+    model, checkout = mined("c"), role("checkout")
+    shop.execute(f"GRANT INSERT ON sales TO {checkout.name}")
+    with psycopg.connect(checkout.url) as one, psycopg.connect(checkout.url) as other:
         one.isolation_level = other.isolation_level = psycopg.IsolationLevel.SERIALIZABLE
         for connection, key, item in [(one, 2, "a"), (other, 3, "b"), (one, 2, "b"), (other, 3, "a")]:
             sell(connection, item, first=key)

@@ -72,15 +72,15 @@ def test_baskets_age_with_an_empty_log(shop, url, model):
         eventually(lambda: status(shop, "baskets") == 1)
 
 
-def test_an_open_sale_that_holds_up_mending_does_not_end_the_watch(shop, url, mined, monkeypatch, caplog):
+def test_an_open_sale_that_holds_up_a_repair_does_not_end_the_watch(shop, url, mined, monkeypatch, caplog):
     mined("ab")
     monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0)
     shop.execute("ALTER TABLE sales DISABLE TRIGGER ALL")
-    with psycopg.connect(url) as till:
-        till.execute("INSERT INTO sales VALUES (2, 'a')")
+    with psycopg.connect(url) as checkout:
+        checkout.execute("INSERT INTO sales VALUES (2, 'a')")
         with watching(url) as seen:
             eventually(lambda: "Trying again" in caplog.text)
-            till.commit()
+            checkout.commit()
             eventually(lambda: seen)
     assert seen[0].added == 1
 
