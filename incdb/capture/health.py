@@ -87,7 +87,10 @@ def _look_again(
 
 def _warnings(db: Database, definition: Definition) -> Iterator[str]:
     if definition.names and (fault := names.fault(db, definition.names)):
-        yield f"Items are shown by their codes, since {fault}. Undo that change, or attach again."
+        yield (
+            f"Items are shown by their codes, since {fault}. Undo that change, or run"
+            f" `{invocation(db)} set --names`."
+        )
     if warning := missed.warning(db):
         yield warning
     for row in db.run("capture/options.publications", db.schema):

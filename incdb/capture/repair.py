@@ -74,7 +74,8 @@ def vanished(definition: Definition) -> Unfollowable:
 def advice(db: Database, definition: Definition, error: Unfollowable) -> str:
     incdb = invocation(db)
     return (
-        f"The model cannot follow its source. {error} Undo the change, or run `{incdb} detach` and attach"
+        f"The model cannot follow its source. {error} Undo the change, or give the option its new column or"
+        f" table with `{incdb} set`. For another source, basket or item, run `{incdb} detach` and attach"
         f" again. It was attached with `{incdb} {definition.command()}`."
     )
 
@@ -133,7 +134,7 @@ def _log_what_was_missed(db: Database, found: Survey, earlier: Fingerprint) -> N
         if warning := missed.warning(db):
             logging.getLogger("incdb").warning("%s", warning)
     if reason or recount:
-        triggers.recompile(db, found.installed)
+        triggers.recompile(db, found.watched)
     if recount:
         categories.ask_for_whole(db)
     if reason:

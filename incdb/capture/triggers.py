@@ -87,9 +87,10 @@ def remove(db: Database, installed: list[Any]) -> None:
             db.execute(compose("capture/triggers.remove", name=sql.Identifier(row.name), table=table.sql))
 
 
-def recompile(db: Database, installed: list[Any]) -> None:
-    """Have open connections plan these functions afresh, if this role may. Old plans are right but slow."""
-    for name in {row.function_name for row in installed if row.owned}:
+def recompile(db: Database, tables: list[Relation]) -> None:
+    """Have open connections plan their functions afresh, if this role may. Old plans are right but slow."""
+    owned = {row.function_name for row in db.run("capture/catalog.triggers", db.schema) if row.owned}
+    for name in owned.intersection(map(function, tables)):
         db.execute(compose("capture/triggers.touch_function", name=sql.Identifier(db.schema, name)))
 
 

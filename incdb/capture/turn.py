@@ -90,7 +90,7 @@ class Capture:
 
     def __init__(self, db: Database) -> None:
         self.db = db
-        self._source: _Source | None = None
+        self._source: Source | None = None
 
     @contextmanager
     def turn(self, full: bool, take: Take[T]) -> Iterator[Changes[T]]:
@@ -116,7 +116,7 @@ class Capture:
             self._source = source
             yield changes
 
-    def _look(self, afresh: bool) -> "_Source":
+    def _look(self, afresh: bool) -> "Source":
         with self.db.model():
             definition, fingerprint = Definition.read(self.db), Fingerprint.read(self.db)
             if (
@@ -124,14 +124,14 @@ class Capture:
                 and not afresh
                 and fingerprint.stamp == fingerprint.current_stamp(self.db, definition)
             ):
-                return _Source(Reader(definition, fingerprint, Key.read(self.db, definition.basket_key)))
+                return Source(Reader(definition, fingerprint, Key.read(self.db, definition.basket_key)))
         from incdb.capture.repair import repair
 
         found = repair(self.db, definition)
-        return _Source(Reader(definition, found.fingerprint, found.key))
+        return Source(Reader(definition, found.fingerprint, found.key))
 
 
-class _Source:
+class Source:
     """A reader, with its statements as text: composing them would take longer than running them."""
 
     def __init__(self, reader: Reader) -> None:
@@ -226,6 +226,9 @@ class _Source:
             query = hold.limited(_query(reader, way))
             self._copies[kind] = compose("capture/log.copy", query=query).as_string()
         return self._copies[kind]
+
+
+_Source = Source
 
 
 def _query(reader: Reader, way: Way) -> sql.Composed:

@@ -274,18 +274,18 @@ class Database:
 
         The statements in `then` run once it is this worker's turn, before the snapshot is taken.
         """
-        opening = self.take_turn
-        # Items travel as the server's own bytes, so that their byte order is its "C" order.
-        encoding = self.connection.info.parameter_status("server_encoding")
-        if encoding not in ("UTF8", "SQL_ASCII"):
-            opening += f"; SET LOCAL client_encoding = {encoding}"
-        return self.model(f"{opening}; {then}")
+        return self.model(f"{self.take_turn}; {then}")
 
     @property
     def take_turn(self) -> str:
         """The statements that wait for this worker's turn."""
         wait = compose("postgres/database.take_turn", sql.Identifier(self.schema))
-        return f"{self.patience}; {wait.as_string()}"
+        opening = f"{self.patience}; {wait.as_string()}"
+        # Items travel as the server's own bytes, so that their byte order is its "C" order.
+        encoding = self.connection.info.parameter_status("server_encoding")
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            opening += f"; SET LOCAL client_encoding = {encoding}"
+        return opening
 
     @property
     def patience(self) -> str:
