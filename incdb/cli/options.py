@@ -22,7 +22,10 @@ def add_command(commands: Commands, name: str, job: str, **defaults: object) -> 
 
 def add_source(parser: argparse.ArgumentParser, without: tuple[str, ...] = ()) -> None:
     group = parser.add_argument_group("what to read")
-    special: dict[str, dict[str, Any]] = {"key": {"action": "append"}, "max_basket_size": {"type": int}}
+    special: dict[str, dict[str, Any]] = {
+        "key": {"action": "append"},
+        "max_basket_size": {"type": _count_or("none")},
+    }
     for name, (metavar, text) in HELP.items():
         if name not in without:
             group.add_argument(

@@ -83,11 +83,24 @@ def substitutes(model: Model, args: Namespace, answer: Answer) -> None:
         found = answer.ask(model.substitutes, **asked, top=args.top)
     else:
         found = answer.screenful(model.substitutes, **asked)
+    if answer.is_table and len(args.containing or ()) == 1:
+        found = _partners(found, args.containing[0])
     if args.containing:
         why = "No other product has its customers or its companions. It may have too few sales to tell."
     else:
         why = "No two best-sellers are alike. Try a lower --min-support, or name one product."
     answer.show(found, why_none=why)
+
+
+def _partners(pairs: Listing, item: str) -> Listing:
+    """Of each pair, the item that was not asked about."""
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        for pair in pairs.rows:
+            other = 1 - pair.items.index(item)
+            yield pair.items[other], pair.names[other], pair.count, pair.lift
+
+    return Listing(["substitute", "substitute_name", "baskets_with_both", "lift"], rows())
 
 
 def negative_rules(model: Model, args: Namespace, answer: Answer) -> None:

@@ -99,6 +99,7 @@ def test_the_short_list_leads_with_money_and_shows_its_customers(shared_demo, ru
 
 
 def test_the_planted_season_store_and_sequel_come_first(shared_demo, run):
+    assert table(run("substitutes 'Diet cola'"))[0]["substitute"] in ("Cola", "Orange juice", "Tonic water")
     assert table(run("rising"))[0]["item"] == "Ice cream"
     assert table(run("next 'Coffee filters'"))[0]["item"] == "Coffee"
     day = shared_demo.sales_period().last_day - timedelta(27)
