@@ -109,7 +109,7 @@ BEGIN
             SELECT * FROM (
                 SELECT * FROM bought_with(tids, wanted, total) WHERE beyond_chance ORDER BY affinity DESC, code COLLATE "C"
             ) AS ranked
-            WHERE CASE wanted WHEN 0 THEN (categories_of(code))[finest] IS DISTINCT FROM via ELSE code IS DISTINCT FROM own_category END
+            WHERE code IS DISTINCT FROM own_category AND (wanted > 0 OR (categories_of(code))[finest] IS DISTINCT FROM via)
             LIMIT most
         ) AS best
     ), merged AS (

@@ -44,7 +44,8 @@ BEGIN ATOMIC
 END;
 
 -- Shares add as squares, so one strong rule outweighs many weak ones, and a rare item of the cart has more say than a
--- best-seller. A root of its own count holds back an item that sells with anything. Its rule is that of its highest share.
+-- best-seller. A root of its own count then holds back an item that sells with anything. Only a shortlist gets that
+-- far, to save looking up every count. A suggestion's rule is that of its highest share.
 CREATE FUNCTION recommend(cart text[], top bigint DEFAULT 10, among text[] DEFAULT NULL, customer text DEFAULT NULL)
 RETURNS TABLE (item text, antecedent text[], count int, confidence float8, lift float8)
 LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER

@@ -42,7 +42,8 @@ CREATE FUNCTION closest_companions(ids int[], baskets int) RETURNS SETOF likenes
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     SELECT own.id, best.* FROM item AS own, latest_tids(own.id, 10000) AS tids, LATERAL (
-        SELECT ARRAY(SELECT tid FROM unnest(tids) WITH ORDINALITY AS listed (tid, place) WHERE place * 500 % cardinality(tids) < 500) OFFSET 0
+        SELECT array_agg(tid) FROM unnest(tids) WITH ORDINALITY AS listed (tid, place)
+        WHERE place * 500 % cardinality(tids) < 500
     ) AS spread (sample), LATERAL (
         SELECT id, affinity FROM bought_with(sample, 0, baskets, cardinality(sample)::float8 / own.count)
         WHERE id <> own.id AND count > 2 AND beyond_chance ORDER BY affinity DESC, code COLLATE "C" LIMIT 8
@@ -81,6 +82,7 @@ END $$;
 
 -- The best substitutes of these products, among those in at least `needed` baskets.
 --
+-- Companions are asked only where customers say nothing for lack of known buyers.
 -- A product that has a category gets only the nearest by category, and the best-sellers of its finest category are
 -- candidates even without a score. The planner cannot guess the steps' sizes, so it is told to hash its joins.
 CREATE FUNCTION ranked_substitutes(products text[], top bigint, needed int)
