@@ -47,11 +47,10 @@ LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     lefts int[] := tids_with(item_ids(coalesce(antecedent, '{}'), level), level);
-    rights int[] := CASE WHEN cardinality(consequent) > 0 THEN tids_with(item_ids(consequent, level), level) END;
+    rights int[] := CASE WHEN cardinality(consequent) > 0 THEN tids_with(item_ids(consequent, level), level) ELSE '{}' END;
 BEGIN
     RETURN QUERY
-    SELECT b.sold_at, b.group_name, l.tid IS NOT NULL, r.tid IS NOT NULL
-    FROM unnest(lefts) AS l (tid) FULL JOIN unnest(rights) AS r (tid) USING (tid) JOIN basket AS b USING (tid);
+    SELECT b.sold_at, b.group_name, tid = ANY (lefts), tid = ANY (rights) FROM basket AS b WHERE tid = ANY (lefts || rights);
 END $$;
 
 -- A rule's figures in one slice, as the caller may see them. In a slice of one basket, the counts of single items

@@ -6,10 +6,12 @@ LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET jit = off
 BEGIN
     RETURN QUERY EXECUTE format($query$
         SELECT * FROM (
-            SELECT tid, lead(tid) OVER (PARTITION BY customer ORDER BY sold_at, %s) AS next_tid
-            FROM (SELECT *, coalesce(key_parts, ARRAY[basket]) AS part FROM basket) AS b
-            WHERE sold_at IS NOT NULL AND cardinality(items) > 0
-                AND customer IN (SELECT customer FROM basket WHERE $1 IS NULL OR tid = ANY ($1))
+            SELECT tid, lead(tid) OVER (PARTITION BY customer COLLATE "C" ORDER BY sold_at, %s) AS next_tid
+            FROM (
+                SELECT customer, min(sold_at) AS first FROM basket WHERE $1 IS NULL OR tid = ANY ($1) GROUP BY customer
+            ) AS buyers
+                JOIN (SELECT *, coalesce(key_parts, ARRAY[basket]) AS part FROM basket) AS b USING (customer)
+            WHERE sold_at >= first AND cardinality(items) > 0
         ) AS trips
         WHERE next_tid IS NOT NULL AND ($1 IS NULL OR tid = ANY ($1))
     $query$, coalesce(typed_key(), 'part')) USING tids;
