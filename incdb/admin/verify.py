@@ -10,8 +10,8 @@ from itertools import chain
 
 from psycopg import DataError
 
-from incdb.capture import health
-from incdb.capture.definition import invocation
+from incdb.capture import categories, health
+from incdb.capture.definition import Definition, invocation
 from incdb.errors import Error
 from incdb.postgres.database import Database, compose
 from incdb.progress import progress
@@ -44,9 +44,10 @@ def _compare_baskets(db: Database, source: health.Snapshot) -> list[str]:
     query = compose(
         "admin/verify.source", fresh=source.baskets, pending=source.pending, limit=MAX_DIFFERENCES + 1
     )
+    in_categories = categories.differences(db, Definition.read(db), MAX_DIFFERENCES + 1)
     try:
         with db.savepoint():
-            return [difference for (difference,) in db.execute(query)]
+            return [difference for (difference,) in db.execute(query)] + in_categories
     except DataError:
         if source.health.reason:
             return ["A logged key does not fit the retyped basket key."]
