@@ -40,15 +40,19 @@ HISTORY = 1000
 class Worker:
     """Writes a model, and keeps its baskets in memory from one refresh to the next."""
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, capture: Capture | None = None) -> None:
         self.db = db
-        self._capture = Capture(db)
+        self._capture = capture or Capture(db)
         self._memory: Memory | None = None
 
     def refresh(self, full: bool = False, dask: str | None = None, quiet: bool = False) -> Refresh:
         """Fold in what has changed. A `quiet` refresh that finds nothing stays out of the history."""
         with failure.recorded(self.db):
             return self._with_sound_keys(lambda reseed: self._refresh(full or reseed, dask, quiet, reseed))
+
+    def rebuild(self, dask: str | None = None) -> None:
+        """As `refresh(full=True)`, for a new definition. A failure is not kept: the model is as it was."""
+        self._with_sound_keys(lambda reseed: self._refresh(True, dask, False, reseed))
 
     def set(self, storage: Storage, dask: str | None = None) -> None:
         self._with_sound_keys(lambda reseed: self._set(storage, dask, reseed))
