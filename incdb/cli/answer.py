@@ -45,6 +45,7 @@ class Answer(ExitStack):
         super().__init__()
         self._model, self._args = model, args
         self.catalogue = Catalogue(model, getattr(args, "level", None))
+        self._has_more = False
         self.is_table = output.format_of(args) == "table"
 
     @cached_property
@@ -72,8 +73,7 @@ class Answer(ExitStack):
 
         def some() -> Iterator[Any]:
             yield from islice(rows, SHORT_LIST)
-            if next(rows, None) is not None:
-                log.info(f"These are the first {SHORT_LIST}. For more, give --top N or --output FILE.")
+            self._has_more = next(rows, None) is not None
 
         return Listing(listing.columns, some())
 
@@ -89,6 +89,8 @@ class Answer(ExitStack):
         elif output.format_of(self._args) == "xlsx":
             listing = self._for_workbook(listing)
         count = output.show(*listing, self._args)
+        if self._has_more:
+            log.info(f"These are the first {SHORT_LIST}. For more, give --top N or --output FILE.")
         if not count and not self.catalogue.missed:
             log.info(self._general_reason() or (why_none if isinstance(why_none, str) else why_none()))
         return count

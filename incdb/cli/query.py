@@ -9,6 +9,7 @@ from incdb.cli import options, segments
 from incdb.cli.answer import Answer
 from incdb.cli.options import given as given
 from incdb.model import Model
+from incdb.query.rows import whole
 
 Command = Callable[[Model, Namespace, Answer], None]
 
@@ -57,6 +58,7 @@ def add_redundant(parser: ArgumentParser) -> None:
 
 
 def _run(command: Command, model: Model, args: Namespace) -> None:
+    whole("top", getattr(args, "top", None))
     with model.snapshot(), Answer(model, args) as answer:
         segments.check_groups(model, args)
         for name in ITEM_ARGUMENTS:

@@ -44,7 +44,7 @@ def register(commands: options.Commands) -> None:
     options.add_segment(parser, default="the last 28 days of sales")
 
     job = "list the groups, or follow some items or a rule across them"
-    _add_rule(query.add_command(commands, "groups", job, groups, "level"), nargs="*")
+    _add_rule(query.add_command(commands, "groups", job, groups, "level", "top"), nargs="*")
 
 
 def _add_rule(parser: ArgumentParser, nargs: str) -> None:
@@ -53,8 +53,8 @@ def _add_rule(parser: ArgumentParser, nargs: str) -> None:
 
 
 def items(model: Model, args: Namespace, answer: Answer) -> None:
-    if args.order_by == "value":
-        model.value_of([])  # Without values, this says how to add them.
+    if args.order_by == "value" and not answer.sales.has_value:
+        model.value_of([])  # Its error says how to add values.
     found, words = model.item_counts(args.level, names=True), " ".join(args.words)
     rows = [row for row in found if matches(words, row.item, getattr(row, "name", ""))]
     rows.sort(key=lambda row: getattr(row, args.order_by) or 0, reverse=not args.reverse)
@@ -110,7 +110,9 @@ def groups(model: Model, args: Namespace, answer: Answer) -> None:
     else:
         found = model.groups()
     leave_out = [*_unneeded(args), *([] if answer.sales.has_time else ["first_sale", "last_sale"])]
-    answer.show(Listing.of(found), leave_out, "The column of --group is NULL in every basket.")
+    answer.show(
+        Listing(found.columns, found[: args.top]), leave_out, "The column of --group is NULL in every basket."
+    )
 
 
 def _unneeded(args: Namespace) -> tuple[str, ...]:

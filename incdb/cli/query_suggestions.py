@@ -72,7 +72,10 @@ def recommend(model: Model, args: Namespace, answer: Answer) -> None:
         why = "Nothing is bought with this cart often enough. `incdb items` lists the best-sellers."
     else:
         why = "The cart is empty. Give its items, or a --customer who has bought something."
-    answer.show(found, why_none=why)
+    rows = list(found.rows)
+    answer.show(Listing(found.columns, rows), why_none=why)
+    if any(row.antecedent is None for row in rows):
+        log.info("A suggestion with no rule comes from what the customer has bought before.")
 
 
 def substitutes(model: Model, args: Namespace, answer: Answer) -> None:

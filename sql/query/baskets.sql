@@ -21,5 +21,5 @@ moment_of({}, (SELECT time_zone FROM sales_period));
 SELECT * FROM groups ORDER BY baskets DESC, name COLLATE "C";
 
 -- name: item_counts
-SELECT item, count, value FROM item_counts WHERE level IS NOT DISTINCT FROM $1::text
+SELECT item, count, value FROM item_counts WHERE level IS NOT DISTINCT FROM (SELECT name FROM level_of($1::text))
 ORDER BY count DESC, item COLLATE "C";

@@ -6,11 +6,13 @@ import json
 import re
 import shlex
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import openpyxl
 import psycopg
 import pytest
+from psycopg.conninfo import make_conninfo
 
 import incdb
 from incdb import demo
@@ -154,6 +156,40 @@ def test_an_empty_answer_says_why(run, line, reason):
     assert reason in done.err
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_table_that_stops_early_says_so_and_an_export_does_not_stop(run):
+    for line in ("items", "compare --in-group Station", "rules --order-by value"):
+        done = run(line)
+        assert len(table(done)) == 20 < len(json.loads(run(f"{line} --top 30 --format json").out))
+        assert done.err.endswith("These are the first 20. For more, give --top N or --output FILE.\n")
+    assert len(json.loads(run("items --format json").out)) == 60
+
+
+def test_a_storefront_can_ask_without_the_grant_on_baskets(shared_demo, command_line, role):
+    reader = role("storefront")
+    shared_demo.grant("public")
+    ask = partial(
+        command_line,
+        "--db",
+        make_conninfo(reader.url, dbname=shared_demo.db.connection.info.dbname),
+        "--model",
+        "demo",
+    )
+    for line in (
+        "rules",
+        "items",
+        "count Gin Limes",
+        "next Gin",
+        "trend Gin",
+        "rising",
+        "groups",
+        "companions Gin",
+    ):
+        done = ask(*line.split())
+        assert done.code == 0 and table(done), done.err
+    assert "--baskets" in ask("rules", "--in-group", "Market").err
+
+
 def test_the_advice_of_an_empty_answer_works(run):
     [count] = re.findall(r"Try --min-count (\d+)", run("rules --containing honey --min-count 5000").err)
     assert table(run(f"rules --containing honey --min-count {count}"))
@@ -169,6 +205,8 @@ def test_the_advice_of_an_empty_answer_works(run):
         ("rules --in 'SELECT 1' --in-group Market", "either"),
         ("rules --in 'SELECT 1' --customers", "--in-group"),
         ("rules --level aisle", "category, department"),
+        ("items --level aisle", "category, department"),
+        ("items --top -1", "whole number"),
         ("compare", "--since DATE"),
         ("compare 'SELECT 1'", "two queries"),
         ("groups --then gin", "items first"),
