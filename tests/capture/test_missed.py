@@ -64,7 +64,8 @@ def test_the_model_stays_exact_while_the_log_cannot_be_written_and_names_the_rem
     checkout = owned[2]
     other = role("other").name
     shop.execute(f"ALTER SCHEMA incdb OWNER TO {other}")
-    for (table,) in shop.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'incdb'").fetchall():
+    tables = "SELECT table_name FROM information_schema.tables WHERE table_schema = 'incdb'"
+    for (table,) in shop.execute(tables).fetchall():
         shop.execute(f"ALTER TABLE incdb.{table} OWNER TO {other}")
     for key in (1, 2):
         sell(checkout, "ab", first=key)
