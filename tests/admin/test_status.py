@@ -172,3 +172,20 @@ def test_a_window_that_leaves_no_basket_says_when_the_newest_sale_was(shop, mode
     assert (shown.code, "the newest is from 2011-12-09 12:50:00" in shown.err) == (0, True)
     shop.execute("INSERT INTO sales VALUES (3, 'a', now())")
     assert model.status().warnings == []
+
+
+def test_status_lists_the_levels(shop, mined, cli):
+    shop.execute("CREATE TABLE kinds AS SELECT 'a' AS item, 'fruit' AS aisle")
+    model = mined("ab b", categories="kinds(item, aisle)")
+    assert [vars(level) for level in model.status().levels] == [
+        {"name": "aisle", "baskets": 1, "categories": 1, "min_count": 1}
+    ]
+    assert "aisle: 1 category in 1 basket, floor 1" in cli("status").out
+    shop.execute("INSERT INTO kinds VALUES ('b', 'bread'); UPDATE incdb.incdb_version SET scripts = ''")
+    assert rows(shop, "SELECT basket, action FROM incdb.changes") == [(None, "category")]
+    assert model.upgrade()
+    model.refresh()
+    model.create_view("aisles", level="aisle", materialized=True)
+    assert (rows(shop, "SELECT count(*) FROM incdb.aisles"), model.verify()) == ([(2,)], [])
+    model.detach()
+    assert rows(shop, "SELECT FROM pg_trigger WHERE NOT tgisinternal") == []
