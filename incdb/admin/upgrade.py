@@ -16,6 +16,7 @@ from incdb.capture.definition import Definition, Unfollowable
 from incdb.errors import Error
 from incdb.postgres import record, rights, version
 from incdb.postgres.database import Database, commas, compose, describe
+from incdb.progress import progress
 
 
 def upgrade(db: Database) -> bool:
@@ -23,7 +24,8 @@ def upgrade(db: Database) -> bool:
     with db.transaction():
         rights.owner(db, "upgrade")
     order = LockOrder()
-    upgraded = locks.patiently("the model", lambda: _attempt(db, order))
+    with progress("Upgrading the model"):
+        upgraded = locks.patiently("the model", lambda: _attempt(db, order))
     # A new version may have new triggers, which a mere worker could not install.
     with db.model():
         definition = Definition.read(db)
