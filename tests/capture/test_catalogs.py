@@ -270,3 +270,13 @@ def test_a_new_icu_has_the_keys_hashed_again(shop, model):
     model.refresh(full=True)
     assert_exact(shop)
     assert model.verify() == []
+
+
+def test_an_upgrade_replaces_the_triggers_function_without_comparing_the_source(shop, mined):
+    model = mined("ab a")
+    function = "SELECT pg_get_functiondef(tgfoid) FROM pg_trigger LIMIT 1"
+    [(current,)] = shop.execute(function)
+    shop.execute(current.replace("DECLARE", "DECLARE older int;", 1))
+    model.upgrade()
+    assert shop.execute(function).fetchone() == (current,)
+    follows(model, shop, "INSERT INTO sales VALUES (3, 'a')")
