@@ -14,7 +14,7 @@ from incdb.query.baskets import Baskets
 from incdb.query.rules import Rules
 from incdb.query.suggestions import Suggestions
 from incdb.refresh.worker import Refresh, Worker
-from incdb.source_options import SourceOptions
+from incdb.source_options import SourceOptions, check_names
 from incdb.store.storage import Storage
 
 if TYPE_CHECKING:
@@ -100,9 +100,17 @@ class Model(Rules, Suggestions, Baskets, SavedViews):
         max_length: int | Literal["none"] | None = None,
         keep: Literal["all", "closed"] | None = None,
         dask: str | None = None,
+        **options: Unpack[SourceOptions],
     ) -> None:
-        """Change what is stored, without reading the source."""
-        self._worker.set(Storage(min_count, min_support, max_length, keep), dask=dask)
+        """Change options in place. One that is omitted stays, and a source option of "none" goes."""
+        check_names(options)
+        storage = Storage(min_count, min_support, max_length, keep)
+        if any(value is not None for value in options.values()):
+            from incdb.admin.redefine import redefine
+
+            redefine(self._worker, options, storage, dask)
+        else:
+            self._worker.set(storage, dask=dask)
 
     def status(self) -> "Status":
         """Sizes, floor, knowledge date, backlog and health."""

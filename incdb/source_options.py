@@ -1,7 +1,10 @@
 """The source options of `attach`, `load` and `set`, as a user gives them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, NamedTuple, TypedDict
+from typing import Annotated, Final, Literal, NamedTuple, TypedDict
+
+NONE: Final = "none"
+"""In place of a value, it removes the option."""
 
 
 class Help(NamedTuple):
@@ -22,7 +25,9 @@ class SourceOptions(TypedDict, total=False):
     ]
     time: Annotated[str | None, Help("COL", "the column of the sale's time")]
     window: Annotated[str | None, Help("INTERVAL", "count only rows this recent, such as '90 days'")]
-    max_basket_size: Annotated[int | None, Help("N", "leave out baskets of more than N items")]
+    max_basket_size: Annotated[
+        int | Literal["none"] | None, Help("N", "leave out baskets of more than N items")
+    ]
     value: Annotated[str | None, Help("SQL", "a line's amount, such as 'quantity * price'")]
     quantity: Annotated[
         str | None, Help("COL", "the column of the quantity, so that a return cancels its sale")

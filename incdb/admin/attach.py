@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 from psycopg import errors
 
 from incdb.admin import schema
 from incdb.admin.detach import detach
-from incdb.capture import indexes, locks, options
+from incdb.capture import category_triggers, holds, indexes, locks, options
 from incdb.capture import names as item_names
 from incdb.capture.catalog.tables import Relation, Tree
 from incdb.capture.definition import Definition, spell
@@ -19,7 +18,7 @@ from incdb.errors import Error
 from incdb.postgres.database import Database, describe
 from incdb.source_options import SourceOptions, check_names
 from incdb.store.state import State
-from incdb.store.storage import Storage, check_count
+from incdb.store.storage import Storage
 
 
 @contextmanager
@@ -33,53 +32,32 @@ def attached(
 ) -> Iterator[None]:
     """Around the first build of a new model, which is removed again if that fails."""
 
-    check_names(given)
-    names, where, time = given.get("names"), given.get("where"), given.get("time")
-    max_basket_size, categories = given.get("max_basket_size"), given.get("categories")
-
     def create() -> Definition:
         """Every refusal comes in this one transaction, and so leaves nothing behind."""
         with db.transaction():
             table = options.find_table(db, source)
-
-            def column(option: str, name: str | None) -> str | None:
-                return None if name is None else options.find_column(db, table, name, option)
-
             definition = Definition(
                 source=table,
                 basket=options.find_columns(db, table, basket, "--basket"),
                 item=options.find_column(db, table, item, "--item"),
                 time_zone=db.run("capture/options.time_zone").fetchall()[0].time_zone,
-                names=None if names is None else options.find_names(db, names),
-                categories=None if categories is None else options.find_categories(db, categories),
-                keys=options.find_keys(db, given.get("key") or ()),
-                window=options.check_window(db, time, given.get("window")),
-                time=column("--time", time),
-                quantity=column("--quantity", given.get("quantity")),
-                customer=column("--customer", given.get("customer")),
-                group=column("--group", given.get("group")),
-                max_basket_size=max_basket_size and int(max_basket_size),
             )
             schema.create(db)
             _refuse_publication(db)
             state = State.read(db)
             storage.apply(state)
             state.write(db)
-            if where is not None:
-                definition = replace(definition, where=options.resolve(db, definition, "--where", where))
-            if (value := given.get("value")) is not None:
-                definition = replace(definition, value=options.resolve(db, definition, "--value", value))
+            definition = options.apply(db, definition, given)
             definition.write(db)
-            _check_source(db, definition)
+            with _as_reader_of_source():
+                item_names.install(db, definition)
+            check_source(db, definition)
             return definition
 
-    check_count("--max-basket-size", max_basket_size)
+    check_names(given)
     definition = locks.patiently(source, create)
     try:
-        found = repair(db, definition)
-        for table, columns in found.unindexed:
-            indexes.create(db, table, columns)
-        _tell_of_slow_tables(found)
+        prepare_reading(db, repair(db, definition))
         yield
     except BaseException:
         with suppress(Error):
@@ -101,19 +79,33 @@ def _refuse_publication(db: Database) -> None:
         )
 
 
-def _check_source(db: Database, definition: Definition) -> None:
-    try:
-        item_names.install(db, definition)
+def check_source(db: Database, definition: Definition) -> Survey:
+    """Refuse what cannot be followed, or not by this role."""
+    with _as_reader_of_source():
         # What cannot be followed may not be lockable either, and deserves the better message.
         Tree(db, definition)
-        db.execute(locks.hold_source(definition))
-        found = survey(db, definition)
-    except errors.InsufficientPrivilege as error:
-        raise Error(f"This role may not read the source: {describe(error)} Attach as its owner.") from None
-    for table in found.tables:
+        category_triggers.tree(db, definition)
+        with holds.looking(db, definition):
+            found = survey(db, definition)
+    for table in found.watched:
         if not table.row.owned:
             raise Error(f"Only the owner of {table.name} can put triggers on it. Attach as that role.")
-    locks.release_source(db)
+    return found
+
+
+def prepare_reading(db: Database, found: Survey) -> None:
+    """Build the indexes that refreshes need, and say what will still be slow."""
+    for table, shape in found.unindexed:
+        indexes.create(db, table, shape)
+    _tell_of_slow_tables(found)
+
+
+@contextmanager
+def _as_reader_of_source() -> Iterator[None]:
+    try:
+        yield
+    except errors.InsufficientPrivilege as error:
+        raise Error(f"This role may not read the source: {describe(error)} Attach as its owner.") from None
 
 
 def _tell_of_slow_tables(found: Survey) -> None:
@@ -129,4 +121,10 @@ def _tell_of_slow_tables(found: Survey) -> None:
                 "%s takes the slow way: a change in it has the whole source compared.%s",
                 table.name,
                 advice(table),
+            )
+    for table in found.category_tables:
+        if not table.key and any(table.name == each.name and each.key for each in found.tables):
+            logging.getLogger("incdb").info(
+                "Every sale in %s will have the view of --categories read again. Naming a table avoids that.",
+                table.name,
             )

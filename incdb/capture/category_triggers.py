@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from psycopg import sql
 
+from incdb.capture import missed
 from incdb.capture.catalog.tables import Relation, Tree
 from incdb.capture.definition import Definition, Unfollowable
 from incdb.postgres.database import Database, commas, compose, digest
@@ -51,6 +52,5 @@ def body(db: Database, table: Relation) -> str:
         old_row=row("OLD"),
         new_row=row("NEW"),
         asked=f"incdb.categories_{digest(db.schema)}",
-        log=log,
-        log_name=log.as_string(),
+        write=missed.safely(db, compose("capture/categories.write", log)),
     ).as_string()

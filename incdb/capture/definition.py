@@ -15,6 +15,10 @@ class Unfollowable(Error):
     """The source, as it is now, cannot be followed exactly."""
 
 
+class Redefined(Error):
+    """`set` has changed the definition since it was read."""
+
+
 class Name(NamedTuple):
     """Of a table or a view. Names are stored rather than OIDs, which a restore changes."""
 
@@ -83,7 +87,12 @@ class Definition:
         return cls(**fields)
 
     def write(self, db: Database) -> None:
-        db.run("capture/log.define", json.dumps(asdict(self), ensure_ascii=False))
+        db.run("capture/options.define", json.dumps(asdict(self), ensure_ascii=False))
+
+    def confirm(self, db: Database) -> None:
+        """Call it after waiting for the model's turn, which a `set` may have had first."""
+        if self != self.read(db):
+            raise Redefined("`incdb set` has just changed the model's options. Run this again.")
 
     @property
     def basket_key(self) -> Columns:

@@ -6,12 +6,13 @@ from psycopg import sql
 
 from incdb.capture.definition import Columns, Definition, spell
 from incdb.capture.key import Key
-from incdb.postgres.database import Database, compose
+from incdb.postgres.database import Database, compose, statement
 
 
 def install(db: Database, definition: Definition) -> None:
-    """Replace the function that `sql/installed/` creates, which knows no names. Its grants stay."""
+    """Replace the function that `sql/installed/` creates. Its grants stay."""
     if definition.names is None or fault(db, definition.names):
+        db.execute(compose("capture/names.function", body=statement("capture/names.codes")))
         return
     table, (code, name) = definition.names
     (column,) = Key.read(db, Columns(table, [code])).columns

@@ -1,8 +1,12 @@
-"""From the options of `attach`, as a user types them, to a `Definition`."""
+"""From the source options, as a user types them, to a `Definition`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+from typing import Any
 
 import psycopg
 from psycopg import sql
@@ -12,9 +16,40 @@ from incdb.capture.catalog.expressions import WHOLE_ROW, Uses
 from incdb.capture.definition import Columns, Definition, Expression, Name, Unfollowable, spell, unquote
 from incdb.errors import Error, UsageError
 from incdb.postgres.database import Database, compose, describe
+from incdb.source_options import NONE, SourceOptions
 
 MOVING_LITERAL = re.compile(r"'\s*(now|today|tomorrow|yesterday)\b", re.IGNORECASE)
 TABLE_AND_COLUMNS = re.compile(r'((?:"[^"]*"|[^"(])+)\((.*)\)', re.DOTALL)
+MAX_BASKET_SIZE = 2**31 - 1
+
+REAL, MONEY = 700, 790
+NUMBERS = {20, 21, 23, 701, 1700, REAL, MONEY}
+MONEY_TO_NUMERIC = 3823
+"""The OIDs of the types that an amount can have, and of a cast."""
+
+
+def apply(db: Database, definition: Definition, given: SourceOptions) -> Definition:
+    """The definition with these options changed. The model's schema must exist."""
+    column = partial(find_column, db, definition.source)
+    readers: dict[str, Callable[[Any], object]] = {
+        "names": partial(find_names, db),
+        "categories": partial(find_categories, db),
+        "where": partial(find_filter, db, definition),
+        "value": partial(find_value, db, definition),
+        "window": str,
+        "max_basket_size": check_size,
+    }
+    changed: dict[str, Any] = {}
+    for name, text in given.items():
+        if text is None:
+            continue
+        if name == "key":
+            changed["keys"] = [] if text in (NONE, [NONE]) else find_keys(db, given["key"] or ())
+        else:
+            read = readers.get(name) or partial(column, option=f"--{name}")
+            changed[name] = None if text == NONE else read(text)
+    definition = replace(definition, **changed)
+    return replace(definition, window=check_window(db, definition.time, definition.window))
 
 
 @contextmanager
@@ -90,6 +125,14 @@ def find_keys(db: Database, given: str | Sequence[str]) -> list[Columns]:
     return [Columns(*pair) for pair in keys.items()]
 
 
+def check_size(size: object) -> int:
+    if not (isinstance(size, Integral) and 1 <= int(size) <= MAX_BASKET_SIZE):
+        raise UsageError(
+            f"--max-basket-size is a whole number from 1 to {MAX_BASKET_SIZE:,}, or none; not {size!r}."
+        )
+    return int(size)
+
+
 def check_window(db: Database, time: str | None, window: str | None) -> str | None:
     """The window, in a spelling that no setting can change."""
     if window is None:
@@ -109,34 +152,74 @@ def check_window(db: Database, time: str | None, window: str | None) -> str | No
     return str(row.spelled)
 
 
-def resolve(db: Database, definition: Definition, option: str, text: str) -> Expression:
-    """Have PostgreSQL parse `--where` or `--value` in a CHECK constraint, on an empty copy of the source."""
-    check, kind = (
-        (text, "a condition on") if option == "--where" else (f"({text}\n)::numeric IS NULL", "an amount of")
-    )
-    db.run("postgres/database.begin_try")
-    # Under the source's name if that is free, so that `sales.quantity` is understood.
-    copy = Name(db.schema, definition.source.name)
-    if db.run("capture/options.find_table", copy.sql.as_string()).fetchone():
-        copy = Name(db.schema, "source_columns")
-    db.execute(compose("capture/options.copy_columns", copy=copy.sql, source=definition.source.sql))
+def find_filter(db: Database, definition: Definition, text: str) -> Expression:
+    with _empty_copy(db, definition) as copy:
+        with _parsing(db, "--where", f"a condition on {definition.source}"):
+            _try(db, "add_filter", copy, text)
+            _try(db, "type_of", copy, text)
+        return _expression(db, definition, copy, "--where", text)
+
+
+def find_value(db: Database, definition: Definition, text: str) -> Expression:
+    with _empty_copy(db, definition) as copy:
+        with _parsing(db, "--value", f"an amount of {definition.source}"):
+            kind = _try(db, "type_of", copy, text).pgresult.ftype(0)
+            if kind not in NUMBERS:
+                raise UsageError(
+                    f"--value needs a number, and {text!r} is not one. If every row of"
+                    f" {definition.source} allows it, add a cast, as in 'price::numeric'."
+                )
+            # Cast directly, a real keeps only six digits.
+            _try(db, "add_filter", copy, f"({text}\n){'::text' * (kind == REAL)}::numeric IS NULL")
+        checked = _expression(db, definition, copy, "--value", text)
+        return replace(checked, resolved=checked.resolved[1:].removesuffix(" IS NULL)"))
+
+
+@contextmanager
+def _empty_copy(db: Database, definition: Definition) -> Iterator[Name]:
+    """Of the source's columns. PostgreSQL parses the user's expression as a CHECK constraint on it."""
+    with db.savepoint(keep=False):
+        # Under the source's name if that is free, so that `sales.quantity` is understood.
+        copy = Name(db.schema, definition.source.name)
+        if db.run("capture/options.find_table", copy.sql.as_string()).fetchone():
+            copy = Name(db.schema, "source_columns")
+        db.execute(compose("capture/options.copy_columns", copy=copy.sql, source=definition.source.sql))
+        yield copy
+
+
+@contextmanager
+def _parsing(db: Database, option: str, kind: str) -> Iterator[None]:
     with users_path(db):
         try:
-            # Binary results need the extended protocol, which allows no second statement.
-            db.connection.execute(
-                compose("capture/options.add_filter", copy=copy.sql, text=sql.SQL(check)), binary=True
-            )
+            yield
         except psycopg.errors.FeatureNotSupported as error:
             raise UsageError(
                 f"{option} can only look at one row of the source. To look at other rows or tables, write a"
                 f" view, and attach to that. PostgreSQL says: {describe(error)}"
             ) from None
         except (psycopg.ProgrammingError, psycopg.DataError) as error:
-            raise UsageError(f"{option} is not {kind} {definition.source}: {describe(error)}") from None
+            raise UsageError(f"{option} is not {kind}: {describe(error)}") from None
+
+
+def _try(db: Database, label: str, copy: Name, text: str) -> Any:
+    """Binary results need the extended protocol, which allows no second statement."""
+    query = compose(f"capture/options.{label}", copy=copy.sql, text=sql.SQL(text))
+    return db.connection.execute(query, binary=True)
+
+
+def _expression(db: Database, definition: Definition, copy: Name, option: str, text: str) -> Expression:
+    """Read the constraint back, and refuse it if it could change with no write."""
+    [(money_has_cents,)] = db.run("capture/options.money_has_cents")
     db.execute(locks.pinned_settings(definition, "SET LOCAL", ";"))
-    row = db.run("capture/options.read_filter", copy.sql.as_string()).fetchall()[0]
+    [row] = db.run("capture/options.read_filter", copy.sql.as_string())
     uses = Uses(option)
     uses.add_filter(row.tree, row.relation)
+    # Workers read money with two decimals, whatever their locale.
+    if uses.functions.pop(MONEY_TO_NUMERIC, None) is not None and not money_has_cents:
+        raise UsageError(
+            f"{option} reads money, and this currency does not have two decimals. Turn it into a number by"
+            " dividing, as in price / '1'::money."
+        )
     functions = [function.signature for function in uses.check_functions(db)]
     if len(MOVING_LITERAL.findall(text)) > len(MOVING_LITERAL.findall(row.resolved)):
         uses.refuse_clock("a literal such as 'today'")
@@ -148,9 +231,7 @@ def resolve(db: Database, definition: Definition, option: str, text: str) -> Exp
     columns = [
         each.name for each in db.run("capture/catalog.columns", row.relation) if each.number in numbers
     ]
-    db.run("postgres/database.forget_try")
-    resolved = row.resolved if option == "--where" else row.resolved[1:].removesuffix(" IS NULL)")
-    return Expression(text, resolved, columns, functions)
+    return Expression(text, row.resolved, columns, functions)
 
 
 def _split(text: str, separator: str) -> list[str]:

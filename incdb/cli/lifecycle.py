@@ -26,8 +26,9 @@ def register(commands: options.Commands) -> None:
     options.add_dask(parser)
 
     parser = options.add_command(
-        commands, "set", "change what is stored, without reading the source", run=set_
+        commands, "set", "change a model's options in place; none removes one", run=set_
     )
+    options.add_source(parser)
     options.add_storage(parser)
     options.add_dask(parser)
 
@@ -42,9 +43,9 @@ def refresh(model: Model, args: Namespace) -> None:
 
 
 def set_(model: Model, args: Namespace) -> None:
-    storage = options.storage(args)
-    if all(value is None for value in storage.values()):
-        raise UsageError("There is nothing to set. Give --min-count, --min-support, --max-length or --keep.")
-    model.set(**storage, dask=args.dask)
+    given = options.source(args) | options.storage(args)
+    if all(value is None for value in given.values()):
+        raise UsageError("There is nothing to set. `incdb set --help` lists the options.")
+    model.set(**given, dask=args.dask)
     status = model.status()
     say(f"Now {status.itemsets:,} itemsets at floor {status.min_count:,}.")

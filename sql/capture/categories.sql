@@ -28,22 +28,12 @@ BEGIN
         PERFORM set_config({asked}, 'on', true);
     END IF;
 
-    IF to_regclass({log_name}) IS NOT NULL THEN
-        INSERT INTO {log} (changed_at, action, old_category, new_category)
-        VALUES (clock_timestamp(), 'category', old_row, new_row);
-        RETURN NULL;
-    END IF;
-    BEGIN
-        EXECUTE format(
-            'INSERT INTO %s.change (changed_at, action) VALUES (clock_timestamp(), $1)',
-            (SELECT pronamespace::regnamespace FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid
-             WHERE tgrelid = TG_RELID AND tgname = TG_NAME)
-        ) USING 'category';
-    EXCEPTION WHEN undefined_table THEN
-        -- The model was not renamed but dropped.
-    END;
+    {write};
     RETURN NULL;
 END;
+
+-- name: write
+INSERT INTO {} (changed_at, action, old_category, new_category) VALUES (clock_timestamp(), 'category', old_row, new_row);
 
 -- name: logged_value
 -- A cast could run a function of the table's owner with the model owner's rights. `concat` cannot.

@@ -3,7 +3,7 @@
 (SELECT {columns} FROM {source} WHERE {conditions}) AS line;
 
 -- name: value
-nullif({}::numeric, 'NaN') AS "incdb value";
+{}::numeric AS "incdb value";
 
 -- name: abridged
 -- An index entry holds about 2,700 bytes. The digest keeps longer texts apart.
@@ -14,11 +14,15 @@ ELSE left({value}::text, 200) || '... ' || encode(sha256(convert_to({value}::tex
 min({}::timestamptz);
 
 -- name: least
--- Not every type has `min`, but an array of any sortable type has.
-(min(ARRAY[{value}]) FILTER (WHERE {value} IS DISTINCT FROM NULL))[1];
+-- As text. A basket's lines seldom disagree, and only then are they sorted. Of 1.0 and 1.00 it is always the same one.
+CASE WHEN min({value}::text COLLATE "C") IS NOT DISTINCT FROM max({value}::text COLLATE "C")
+THEN min({value}::text COLLATE "C") ELSE (
+    SELECT value::text COLLATE "C" FROM (SELECT unnest(array_agg({value})) AS value) AS each
+    ORDER BY each.value, 1 LIMIT 1
+) END;
 
 -- name: quantities
-array_agg(coalesce(nullif({}::numeric, 'NaN'), 1));
+array_agg({}::numeric);
 
 -- name: values
 array_agg({}::numeric);
@@ -28,15 +32,18 @@ SELECT *, line_items AS sold_items, NULL::int8[] AS sold_amounts FROM ({summarie
 
 -- name: netted
 -- Each item once, unless it was returned, with its amount in millionths. An absurd amount is cut, for the worker to
--- refuse. A basket that is wholly returned has no items, but is not gone: it comes back if its return leaves the window.
+-- refuse. NaN and the infinities are taken as NULL.
+-- A basket that is wholly returned has no items, but is not gone: it comes back if its return leaves the window.
 SELECT summary.*, net.*
 FROM ({summaries}) AS summary, LATERAL (
     SELECT CASE WHEN line_items IS NOT NULL THEN coalesce(array_agg(item), '{{}}') END AS sold_items,
         CASE WHEN {valued} THEN array_agg(amount) END AS sold_amounts
     FROM (
-        SELECT item COLLATE "C", least(greatest(coalesce(sum(value), 0) * 1000000, -9.1e18), 9.1e18)::int8 AS amount
+        SELECT item COLLATE "C", least(greatest(
+            coalesce(sum(value) FILTER (WHERE abs(value) < 'Infinity'), 0) * 1000000, -9.1e18
+        ), 9.1e18)::int8 AS amount
         FROM (SELECT unnest(line_items) AS item, unnest(quantities) AS quantity, unnest(line_values) AS value) AS line
-        GROUP BY 1 HAVING sum(quantity) > 0
+        GROUP BY 1 HAVING sum(CASE WHEN abs(quantity) < 'Infinity' THEN quantity ELSE 1 END) > 0
     ) AS kept
 ) AS net;
 

@@ -5,6 +5,9 @@ LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan
 AS {body};
 
+-- name: codes
+BEGIN RETURN items; END;
+
 -- name: body
 <<given>>
 DECLARE

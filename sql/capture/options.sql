@@ -36,6 +36,7 @@ SELECT DISTINCT pubname::text AS name FROM pg_publication_tables WHERE schemanam
 
 -- name: copy_columns
 SET LOCAL lock_timeout = '40ms';
+SET LOCAL idle_in_transaction_session_timeout = '3s';
 CREATE TABLE {copy} (LIKE {source});
 
 -- name: add_filter
@@ -43,23 +44,22 @@ CREATE TABLE {copy} (LIKE {source});
 ALTER TABLE {copy} ADD CONSTRAINT filter CHECK ({text}
 );
 
+-- name: type_of
+-- Text that is well formed both in brackets and in parentheses closes neither, and so is one expression.
+SELECT (ARRAY[{text}
+])[1] FROM {copy} LIMIT 0;
+
 -- name: read_filter
 SELECT conrelid AS relation, conbin::text AS tree, pg_get_expr(conbin, conrelid) AS resolved
 FROM pg_constraint WHERE conrelid = $1::regclass AND conname = 'filter';
 
--- name: is_invalid_index
--- An interrupted build leaves one.
-SELECT FROM pg_catalog.pg_index WHERE indexrelid = pg_catalog.to_regclass($1) AND NOT indisvalid;
+-- name: money_has_cents
+SELECT scale(1::money::numeric) = 2;
 
--- name: drop_unfinished_index
-DROP INDEX CONCURRENTLY {index};
+-- name: is_sortable
+-- An error if the type has no order, and false for an array.
+SELECT typcategory <> 'A' FROM pg_type, (SELECT NULL::{type} AS value) AS probe WHERE oid = pg_typeof(value) ORDER BY value;
 
--- name: index_concurrently
-CREATE INDEX CONCURRENTLY IF NOT EXISTS {name} ON {table} {shape};
-
--- name: index_parent
--- Without ONLY it would adopt the shop's own indexes, and drop them when it goes.
-CREATE INDEX IF NOT EXISTS {name} ON ONLY {table} {shape};
-
--- name: tie_index
-ALTER INDEX {parent} ATTACH PARTITION {index};
+-- name: define
+WITH changed AS (UPDATE source SET definition = $1::text::jsonb RETURNING 1)
+INSERT INTO source (definition) SELECT $1::text::jsonb WHERE NOT EXISTS (SELECT FROM changed);
