@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from psycopg import errors
 
-from incdb.admin import schema
+from incdb.admin import schema, status
 from incdb.admin.detach import detach
 from incdb.capture import category_triggers, holds, indexes, locks, options
 from incdb.capture import names as item_names
@@ -63,6 +63,14 @@ def attached(
         with suppress(Error):
             detach(db)
         raise
+    warn_of_empty_window(db, definition)
+
+
+def warn_of_empty_window(db: Database, definition: Definition) -> None:
+    if definition.window:
+        with db.model():
+            if warning := status.empty_window(db, definition):
+                logging.getLogger("incdb").warning("%s", warning)
 
 
 def reapply(db: Database) -> None:

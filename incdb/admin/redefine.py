@@ -15,10 +15,11 @@ from functools import partial
 from typing import TypeVar
 
 from incdb.admin import attach
-from incdb.capture import Capture, Changes, categories, holds, locks, missed, names, options, triggers, turn
+from incdb.capture import Capture, Changes, categories, holds, locks, missed, names, options, triggers
 from incdb.capture.definition import Definition
 from incdb.capture.reading import Reader
 from incdb.capture.survey import Survey, survey
+from incdb.capture.turn import Source, Take
 from incdb.errors import Error
 from incdb.postgres import rights
 from incdb.postgres.database import Database
@@ -45,13 +46,14 @@ def redefine(worker: Worker, given: SourceOptions, storage: Storage, dask: str |
 
     old, new, found = locks.patiently("the source", plan)
     if found:
-        _Rebuilder(_Switch(db, old, new, storage)).rebuild(dask)
+        Worker(db, _Switch(db, old, new, storage)).rebuild(dask)
         try:
             attach.prepare_reading(db, found)
         except Error as error:
             logging.getLogger("incdb").warning(
                 "The options are changed, but refreshes will be slow. %s", error
             )
+        attach.warn_of_empty_window(db, new)
         return
     if storage != Storage():
         worker.set(storage, dask)
@@ -70,7 +72,7 @@ class _Switch(Capture):
         self._old, self._new, self._storage = old, new, storage
 
     @contextmanager
-    def turn(self, full: bool, take: turn.Take[T]) -> Iterator[Changes[T]]:
+    def turn(self, full: bool, take: Take[T]) -> Iterator[Changes[T]]:
         db = self.db
         with holds.reading(db, self._new, self._begin, partial(self._read, take)) as changes:
             self._new.write(db)
@@ -100,27 +102,17 @@ class _Switch(Capture):
                     _fit_triggers(second, self._old)
                 raise
 
-    def _read(self, take: turn.Take[T], hold: holds.Hold) -> Changes[T]:
+    def _read(self, take: Take[T], hold: holds.Hold) -> Changes[T]:
         db, found = self.db, survey(self.db, self._new)
         if not all(triggers.are_sound(db, table, found.installed) for table in found.watched):
             raise locks.Busy
         fingerprint = found.fingerprint
         fingerprint.missed = missed.count(db)
         fingerprint.write(db, self._new)
-        changes = turn._Source(Reader(self._new, fingerprint, found.key)).read(hold, take, True, True)
+        changes = Source(Reader(self._new, fingerprint, found.key)).read(hold, take, True, True)
         # Letting go of the source has undone the first write.
         db.run("capture/log.record", json.dumps(asdict(fingerprint), ensure_ascii=False))
         return changes
-
-
-class _Rebuilder(Worker):
-    def __init__(self, switch: _Switch) -> None:
-        super().__init__(switch.db)
-        self._capture = switch
-
-    def rebuild(self, dask: str | None) -> None:
-        """Unlike `refresh`, it leaves no failure on record: the model is as sound as it was."""
-        self._with_sound_keys(lambda reseed: self._refresh(True, dask, False, reseed))
 
 
 def _fit_triggers(db: Database, definition: Definition) -> None:

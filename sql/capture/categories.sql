@@ -33,7 +33,9 @@ BEGIN
 END;
 
 -- name: write
-INSERT INTO {} (changed_at, action, old_category, new_category) VALUES (clock_timestamp(), 'category', old_row, new_row);
+-- The user's row before and after, as its code and its names. An entry with neither asks for the whole table to be
+-- read. They follow the action's first word, since adding columns to the log would hold up sales during an upgrade.
+INSERT INTO {} (changed_at, action) VALUES (clock_timestamp(), 'category ' || ARRAY[old_row::text, new_row::text]::text);
 
 -- name: logged_value
 -- A cast could run a function of the table's owner with the model owner's rights. `concat` cannot.
@@ -43,11 +45,11 @@ CASE WHEN num_nulls({0}) = 0 THEN concat({0}) COLLATE "C" END;
 CASE WHEN num_nulls({code}) = 0 THEN ARRAY[{values}] END;
 
 -- name: ask_for_whole
-INSERT INTO change (changed_at, action) VALUES (clock_timestamp(), 'category');
+INSERT INTO change (changed_at, action) VALUES (clock_timestamp(), 'category {NULL,NULL}');
 
 -- name: logged
-SELECT count(*) AS entries, coalesce(bool_or(num_nonnulls(old_category, new_category) = 0), false) AS whole
-FROM change WHERE changed_at > '-infinity' AND action = 'category';
+SELECT count(*) AS entries, coalesce(bool_or(action = 'category {NULL,NULL}'), false) AS whole
+FROM change WHERE changed_at > '-infinity' AND action LIKE 'category %';
 
 -- name: in_table
 -- Grouped as bytes first, which is much cheaper than in the columns' collations.
@@ -59,8 +61,11 @@ FROM (
 
 -- name: in_log
 SELECT {code} AS code, ARRAY[{names}] AS names, votes
-FROM change, LATERAL (VALUES (old_category, -1), (new_category, 1)) AS side (entry, votes)
-WHERE changed_at > '-infinity' AND action = 'category' AND entry IS NOT NULL;
+FROM (
+    SELECT substring(action FROM '^category (.*)')::text[] AS sides FROM change
+    WHERE changed_at > '-infinity' AND action LIKE 'category %'
+) AS logged, LATERAL (VALUES (sides[1]::text[], -1), (sides[2]::text[], 1)) AS side (entry, votes)
+WHERE entry IS NOT NULL;
 
 -- name: less_counted
 {} UNION ALL SELECT code, names, -votes FROM category_vote;
