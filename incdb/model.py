@@ -35,7 +35,7 @@ def connect(url: str | None = None, model: str | None = None) -> "Model":
 
 
 class Model(Rules, Suggestions, Baskets, SavedViews):
-    """One model, over one connection. Use it from one thread at a time."""
+    """One model, over one connection. Threads that share it take turns."""
 
     def __init__(self, db: Database) -> None:
         self.db = db
