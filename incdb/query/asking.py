@@ -4,7 +4,7 @@
 """
 
 import secrets
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -19,7 +19,9 @@ from incdb.query.rows import Items, Rows, refusals, texts
 
 BATCH_ROWS = 10_000
 
-_unread: ContextVar[list[Iterator[Rows]] | None] = ContextVar("unread", default=None)
+Batches = Generator[Rows, None, None]
+
+_unread: ContextVar[list[Batches] | None] = ContextVar("unread", default=None)
 """Set by `batches`: a question then returns its first batch only, and leaves the others here."""
 
 
@@ -43,21 +45,25 @@ class Asking:
         with self.snapshot():
             return list(self.db.run("query/asking.names", texts(items)).fetchall()[0].names)
 
-    def batches(self, question: Callable[..., Rows], /, *arguments: Any, **options: Any) -> Iterator[Rows]:
+    def batches(self, question: Callable[..., Rows], /, *arguments: Any, **options: Any) -> Batches:
         """A large answer in parts, as in `model.batches(model.rules, 0.001, names=True)`.
 
         There is always a first part, which may be empty. Read to the end, or close the iterator.
         """
         with self.snapshot():
-            unread: list[Iterator[Rows]] = []
+            unread: list[Batches] = []
             token = _unread.set(unread)
             try:
                 first = question(*arguments, **options)
             finally:
                 _unread.reset(token)
-            yield first
-            for rest in unread:
-                yield from rest
+            try:
+                yield first
+                for rest in unread:
+                    yield from rest
+            finally:
+                for rest in unread:
+                    rest.close()
 
     def _ask(
         self,
@@ -88,7 +94,7 @@ class Asking:
         names: bool,
         categories: Collection[str],
         on_server: bool,
-    ) -> Iterator[Rows]:
+    ) -> Batches:
         connection = self.db.connection
         cursor: psycopg.Cursor[Any] = (
             psycopg.RawServerCursor(connection, f"incdb_{secrets.token_hex(4)}", row_factory=tuple_row)

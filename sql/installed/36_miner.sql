@@ -89,6 +89,7 @@ DECLARE
     ranks int[] := '{}';  -- by item number; the most frequent item is 1, and those that fall short are NULL
     codes text[] := '{}';  -- by rank, like `keys`
     keys bigint[] := '{}';
+    crowded int;  -- the items above this count are so few that all their pairs fit
     single record;
 BEGIN
     IF q.segment IS NOT NULL AND given > 0 THEN
@@ -101,7 +102,7 @@ BEGIN
         RETURN;
     END IF;
     FOR single IN
-        SELECT id, (SELECT code FROM item WHERE level = at_level AND id = line.id)
+        SELECT id, count(*), (SELECT code FROM item WHERE level = at_level AND id = line.id)
         FROM (SELECT unnest(items) AS id FROM contents_of(tids, at_level)) AS line
         GROUP BY id HAVING count(*) >= floor_at(floors, given + 1) AND id <> ALL (given_ids)
         ORDER BY count(*) DESC, id
@@ -109,6 +110,9 @@ BEGIN
         codes := codes || single.code;
         keys := keys || item_key(single.code, (q.model).seed);
         ranks[single.id] := cardinality(codes);
+        IF cardinality(codes) = floor(sqrt(2 * most)) THEN
+            crowded := single.count;
+        END IF;
     END LOOP;
 
     RETURN QUERY
@@ -125,7 +129,7 @@ BEGIN
     ), grown (items, count, key, parent, last, bits, rarest_count) AS (
         SELECT inserted(containing, codes[rank]), count, given_key # keys[rank], given_key, rank, NULL::varbit, count
         FROM (SELECT rank, count, sum(steps) OVER (ORDER BY rank) AS steps FROM rarest) AS so_far
-        WHERE steps <= most_steps() OR max_length = given + 1 OR refuse(q, too_many_steps(), given + 1, count)
+        WHERE steps <= most_steps() OR max_length = given + 1 OR refuse(q, too_many_steps(), given + 1, greatest(count, crowded))
         UNION ALL
         SELECT inserted(inserted(containing, codes[rank]), codes[other]), pair.count,
             given_key # keys[rank] # keys[other], given_key # keys[rank], other, bits, rarest.count
@@ -166,5 +170,5 @@ BEGIN
     )
     SELECT items, count, NULL::numeric, key
     FROM (SELECT items, count, key, rarest_count, sum(weight(bits)) OVER (ROWS UNBOUNDED PRECEDING) AS size FROM grown) AS so_far
-    WHERE size <= most OR refuse(q, too_many_itemsets(q), cardinality(items) - 1, rarest_count);
+    WHERE size <= most OR refuse(q, too_many_itemsets(q), cardinality(items) - 1, CASE cardinality(items) WHEN 1 THEN crowded ELSE rarest_count END);
 END $$;

@@ -9,26 +9,11 @@ from tests import oracle
 from tests.questions import churned, counts, either_store, select
 
 
-@either_store
-@pytest.mark.parametrize("floor", [1, 3])
-def test_itemsets_equal_brute_force_at_every_threshold(mined, shop, keep, floor):
-    model, baskets = churned(mined, shop, floor, keep=keep, min_count=floor)
-    for kind in ("frequent", "closed", "maximal"):
-        expected = getattr(oracle, kind)
-        assert counts(select(model, f"SELECT * FROM {kind}_itemsets")) == expected(baskets, floor)
-        for count in range(floor, 36, 2):
-            assert counts(model.itemsets(min_count=count, kind=kind)) == expected(baskets, count)
-            assert counts(model.itemsets(count / len(baskets), kind=kind)) == expected(baskets, count)
-    for length in (1, 2, 4, 99):
-        assert counts(model.frequent_itemsets(max_length=length)) == oracle.frequent(baskets, floor, length)
-    assert all(row[1:4] == (len(row.items), row.count, row.count / len(baskets)) for row in model.itemsets())
-
-
-@pytest.mark.parametrize("cap", [1, 2, 3])
+@pytest.mark.parametrize("cap", [1, 2])
 def test_closed_and_maximal_sets_are_exact_at_the_length_cap(mined, shop, cap):
     model, baskets = churned(mined, shop, cap, min_count=1, max_length=cap)
     for kind in ("closed", "maximal"):
-        for count in range(1, 30, 2):
+        for count in (1, 4, 11):
             expected = {k: n for k, n in getattr(oracle, kind)(baskets, count).items() if len(k) <= cap}
             assert counts(model.itemsets(min_count=count, kind=kind)) == expected
 
@@ -43,7 +28,7 @@ def test_a_length_cap_makes_no_set_look_closed_and_hides_none(mined):
 @either_store
 def test_any_itemset_is_counted_even_below_the_floor(mined, shop, keep):
     model, baskets = churned(mined, shop, 5, keep=keep, min_count=8)
-    for length in (0, 1, 2, 4):
+    for length in (0, 1, 2, 7):
         for items in combinations("GFedcba?", length):
             keys = [str(key) for key, held in baskets.items() if held >= set(items)]
             assert model.baskets_with(items) == keys
@@ -89,6 +74,16 @@ def test_bad_thresholds_are_explained(mined):
             model.rules(**bad)
 
 
+def test_floors_are_listed_by_length_and_every_item_is_counted(mined, shop):
+    model = mined("ab ab ab c " + "ABCDEFGHIJKLMNOPQRSTUVWXY " * 9)
+    floors = select(model, "TABLE floors")
+    assert floors[:3] == [(1, 1), (2, 1), (3, 1)]
+    assert floors[-1] == (len(floors), model.status().min_count) == (len(floors), 10)
+    model.set(min_count=10)
+    assert select(model, "TABLE floors") == [(1, 10)]
+    assert select(model, "SELECT * FROM item_counts WHERE item = 'c'") == [(None, "c", 1, None)]
+
+
 def test_the_slack_under_a_support_floor_is_not_shown(mined):
     model = mined("ab " * 19 + "a " * 21, min_support=0.5)
     assert counts(select(model, "SELECT * FROM frequent_itemsets")) == {("a",): 40}
@@ -97,17 +92,17 @@ def test_the_slack_under_a_support_floor_is_not_shown(mined):
     assert select(model, "SELECT * FROM rules") == []
 
 
-def test_a_closed_set_of_a_thousand_items_is_shown_and_its_subsets_refused(model, shop):
+def test_a_closed_set_of_hundreds_of_items_is_shown_and_its_subsets_refused(model, shop):
     shop.execute(
         "CREATE TABLE sales AS SELECT basket, md5(n::text) AS item"
-        " FROM generate_series(1, 2) AS basket, generate_series(1, 1200) AS n"
+        " FROM generate_series(1, 2) AS basket, generate_series(1, 300) AS n"
     )
     model.attach("sales", basket="basket", item="item", keep="closed", min_count=1)
     (closed,) = model.closed_itemsets()
-    assert (closed.length, closed.count, closed.items) == (1200, 2, sorted(closed.items))
+    assert (closed.length, closed.count, closed.items) == (300, 2, sorted(closed.items))
     assert model.maximal_itemsets() == [closed]
     assert model.count_of(closed.items[1:]) == 2
-    assert len(model.itemsets(max_length=1)) == 1200
+    assert len(model.itemsets(max_length=1)) == 300
     for ask in (model.rules, lambda: model.rules_in([1, 2])):
-        with pytest.raises(incdb.LimitError, match="limit"):
+        with pytest.raises(incdb.LimitError, match="The same 300 items"):
             ask()

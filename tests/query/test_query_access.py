@@ -87,9 +87,11 @@ def test_a_large_answer_comes_in_batches(mined):
     assert [len(batch) for batch in batches] == [10_000, 6_383]
     assert batches[0] + batches[1] == model.itemsets(names=True)
     assert [batch.columns[0] for batch in model.batches(model.rules, min_count=2)] == ["antecedent"]
-    abandoned = model.batches(model.itemsets)
-    next(abandoned)
-    abandoned.close()
+    with model.snapshot():
+        abandoned = model.batches(model.itemsets)
+        next(abandoned)
+        abandoned.close()
+        assert model.count_of("a") == 1
     with pytest.raises(incdb.UsageError, match="min_support"):
         next(model.batches(model.itemsets, 20))
     assert model.count_of("a") == 1

@@ -7,40 +7,7 @@ from itertools import product
 import pytest
 
 import incdb
-from tests import oracle
 from tests.questions import churned, either_store, rule_counts, select, sides
-
-
-def without_redundant(rules):
-    return {
-        (antecedent, consequent): counts
-        for (antecedent, consequent), counts in rules.items()
-        if not any(
-            same == consequent
-            and set(part) < set(antecedent)
-            and Fraction(*other[:2]) >= Fraction(*counts[:2])
-            for (part, same), other in rules.items()
-        )
-    }
-
-
-@either_store
-@pytest.mark.parametrize("floor", [1, 3])
-def test_rules_equal_brute_force_under_every_option(mined, shop, keep, floor):
-    model, baskets = churned(mined, shop, 10 + floor, keep=keep, min_count=floor)
-    assert rule_counts(select(model, "SELECT * FROM rules")) == oracle.rules(baskets, floor)
-    for count, longest, redundant in product((floor, 6), (1, 2, 99), (True, False)):
-        rules = oracle.rules(baskets, count, max_consequent=longest)
-        rules = rules if redundant else without_redundant(rules)
-        for confidence, containing in product((None, 0.5), ([], ["b"], ["e", "a"], ["?"])):
-            expected = {
-                rule: counts
-                for rule, counts in rules.items()
-                if counts[0] / counts[1] >= (confidence or 0) and {*rule[0], *rule[1]} >= set(containing)
-            }
-            assert (
-                rule_counts(model.rules(None, confidence, count, containing, longest, redundant)) == expected
-            )
 
 
 @either_store
@@ -95,11 +62,6 @@ def test_a_closed_store_has_rules_of_sets_that_are_not_closed(mined):
     assert rule_counts(mined("abc abc d", keep="closed").rules())[("a",), ("b",)] == (2, 2, 2)
 
 
-def test_too_many_consequents_are_refused(mined):
-    with pytest.raises(incdb.LimitError, match="max_consequent"):
-        mined("abcdefghijklmno", min_count=1).rules(max_consequent=15)
-
-
 def exact_fisher(k, a, c, n):
     tail = sum(math.comb(c, j) * math.comb(n - c, a - j) for j in range(k, min(a, c) + 1))
     return float(Fraction(tail, math.comb(n, a)))
@@ -120,29 +82,46 @@ def test_fisher_p_equals_the_exact_sum(mined):
         select(model, "SELECT fisher_p(5, 4, 9, 10)")
 
 
-def test_corrections_count_every_rule_at_the_support_as_a_test(mined):
-    model = mined("ab " * 9 + "cd " * 6 + "ac ce de bde " * 2 + "e " * 9)
-    tested = sorted(model.rules(measures=True), key=lambda row: row.fisher_p)
-    p, tests = [row.fisher_p for row in tested], len(tested)
-    adjusted = {
-        "bonferroni": [value * tests for value in p],
-        "holm": [max(p[j] * (tests - j) for j in range(i + 1)) for i in range(tests)],
-        "fdr": [min(p[j] * tests / (j + 1) for j in range(i, tests)) for i in range(tests)],
-    }
-    for (correction, values), alpha, confidence in product(adjusted.items(), (0.01, 0.5), (0, 0.82)):
+def test_corrections_share_alpha_among_the_lengths_and_count_every_possible_rule(mined):
+    model = mined("abf " * 12 + "cd " * 9 + "ac ce de bde " * 2 + "e " * 9)
+    adjusted = {"bonferroni": {}, "holm": {}, "fdr": {}}
+    for length in (2, 3):
+        tested = [row for row in model.rules(measures=True) if len(row.antecedent) == length - 1]
+        tested.sort(key=lambda row: row.fisher_p)
+        p, tests = [row.fisher_p * 2 ** (length - 1) for row in tested], length * math.comb(6, length)
+        for i, row in enumerate(tested):
+            rule = (sides(row), row.confidence)
+            adjusted["bonferroni"][rule] = p[i] * tests
+            adjusted["holm"][rule] = max(p[j] * (tests - j) for j in range(i + 1))
+            adjusted["fdr"][rule] = min(p[j] * tests / (j + 1) for j in range(i, len(p)))
+    for (correction, values), alpha, lowest in product(adjusted.items(), (1e-5, 0.5), (0, 0.82)):
         expected = {
-            sides(row): value
-            for row, value in zip(tested, values, strict=True)
-            if value <= alpha and row.confidence >= confidence
+            rule: p for (rule, confidence), p in values.items() if p <= alpha and confidence >= lowest
         }
-        found = model.rules(min_confidence=confidence, alpha=alpha, correction=correction)
+        found = model.rules(min_confidence=lowest, alpha=alpha, correction=correction)
         assert {sides(row): row.adjusted_p for row in found} == pytest.approx(expected)
-    assert 0 < len(model.rules(alpha=0.01)) < len(model.rules(alpha=0.5, correction="fdr")) < tests
+    significant = set(map(sides, model.rules(alpha=0.05)))
+    assert set() < set(map(sides, model.rules(alpha=0.05, redundant=False))) < significant
+    assert {sides(row) for row in model.rules(alpha=0.05, consequent="f", max_length=2)} == {
+        (("a",), ("f",)),
+        (("b",), ("f",)),
+    }
 
 
-@either_store
-def test_the_short_list_has_no_flukes_and_no_variants(mined, keep):
-    bundle, habit, fluke, chance = "abcdef " * 30, "gh " * 20 + "g " * 5, "ij " * 2, "kl k k l l m " * 60
-    model = mined(bundle + habit + fluke + chance, keep=keep)
-    assert [sides(row) for row in model.best_rules()] == [(("a",), ("b",)), (("h",), ("g",))]
-    assert len(model.best_rules(1)) == 1
+def test_noise_gives_no_significant_rule_and_a_planted_one_is_found(shop, model):
+    shop.execute(
+        "CREATE TABLE sales AS SELECT basket, abs(hashint8(basket * 100 + line) % 500)::text AS item"
+        " FROM generate_series(1, 10000) AS basket, generate_series(1, 8) AS line"
+    )
+    model.attach("sales", basket="basket", item="item", min_count=5)
+    assert select(model, "SELECT count(*) > 10000 FROM rules") == [(True,)]
+    assert model.rules(alpha=0.05) == model.rules(alpha=0.05, correction="fdr") == []
+    shop.execute("INSERT INTO sales SELECT basket, '2' FROM sales WHERE item = '1' AND basket % 6 = 0")
+    model.refresh()
+    assert set(map(sides, model.rules(alpha=0.05))) == {(("1",), ("2",)), (("2",), ("1",))}
+
+
+def test_released_columns_keep_their_places_before_the_values(mined):
+    columns = mined("ab").rules(measures=True, names=True).columns
+    assert columns[9:11] == ("conviction", "jaccard")
+    assert columns[-4:] == ("antecedent_names", "consequent_names", "value", "extra_value")

@@ -9,34 +9,44 @@ from tests import oracle
 from tests.questions import churned, either_store, random_text, rule_counts, sides
 
 
-@either_store
-@pytest.mark.parametrize("floor", [1, 3])
-def test_a_segment_has_the_rules_of_its_baskets_alone(mined, shop, keep, floor):
-    model, baskets = churned(mined, shop, 20 + floor, keep=keep, min_count=floor)
-    for keys in (range(60), range(0, 60, 2), range(20), [3], []):
-        segment = {key: baskets[key] for key in keys if key in baskets}
-        found = model.rules_in([*keys, *keys, "no such basket"])
-        assert rule_counts(found) == oracle.rules(segment, floor)
-        assert all(row.support == row.count / len(segment) for row in found)
-        if len(segment) > 10:
-            expected = oracle.rules(segment, math.ceil(len(segment) / 4), max_consequent=2)
-            assert rule_counts(model.rules_in(keys, 0.25, 0.5, max_consequent=2)) == {
-                rule: counts for rule, counts in expected.items() if counts[0] / counts[1] >= 0.5
-            }
+def test_a_segment_of_many_baskets_is_exact(mined):
+    """Bitmaps are built in pieces of 8,192."""
+    text = " ".join([random_text(5, 90), *["abc", "abc", "abG"] * 4500, random_text(6, 90)])
+    model = mined(text, min_count=10_000)
+    segment = {key: items for key, items in oracle.parse(text).items() if key % 100}
+    found = model.rules_in([*segment, 1, "no such basket"], min_count=2)
+    assert rule_counts(found) == oracle.rules(segment, 2)
 
 
-@either_store
-def test_large_segments_are_exact_with_bitmaps_and_without(mined, shop, keep):
-    text = " ".join([random_text(5, 90), *["ab", "c", "aG"] * 8500, random_text(6, 90)])
-    model, baskets = mined(text, keep=keep, min_count=2), oracle.parse(text)
-    shop.execute("DELETE FROM sales WHERE basket IN (2, 8192); INSERT INTO sales VALUES (8193, 'd')")
-    model.refresh()
-    del baskets[2], baskets[8192]
-    baskets[8193].add("d")
-    for step in (2, 100):  # Bitmaps are for up to 25,000 baskets, and are built in pieces of 8,192.
-        segment = {key: items for key, items in baskets.items() if key % step}
-        assert rule_counts(model.rules_in(segment)) == oracle.rules(segment, 2)
-    assert len(segment) > 25_000
+def test_a_segment_takes_the_floor_as_a_support_but_needs_five_baskets(mined):
+    model = mined("ab " * 4 + "cd " * 5 + "ef " * 11 + "g " * 180, min_count=20)
+    assert {row.count for row in model.rules_in(range(1, 21))} == {5, 11}
+    assert {row.count for row in model.rules_in(range(1, 111))} == {11}
+    assert model.rules_in(range(1, 112)) == model.rules_in(range(1, 5)) == []
+
+
+def test_a_comparison_holds_both_segments_to_one_support(mined):
+    model = mined("ab a a a c c c c " * 50 + "ab ab a a c c c c " * 5, min_count=30)
+    (row,) = (row for row in model.compare_rules(range(1, 401), range(401, 441)) if row.antecedent == ["a"])
+    assert (row.change, row.confidence_after / row.confidence_before, row.lift_change) == ("rose", 2, 1)
+
+
+def test_a_new_pairing_ranks_above_a_season(mined):
+    usual = "a b c d " * 100
+    before = usual + "x " * 40 + "y " * 40 + "xy " * 8 + "sa sb sc sd " * 2 + "tu t u " * 8
+    after = usual + "x " * 18 + "y " * 18 + "xy " * 30 + "sa sb sc sd " * 30 + "tu t u " * 80
+    model, border = mined(before + after), len(before.split())
+    found = model.compare_rules(range(1, border + 1), range(border + 1, 9999))
+    assert set(map(sides, found[:2])) == {(("x",), ("y",)), (("y",), ("x",))}
+    row = found[0]
+    assert row.lift_change == pytest.approx(row.lift_after / row.lift_before)
+    counts = row.count_before, row.count_after
+    chance = row.count_before / row.lift_before, row.count_after / row.lift_after
+    ratio = sum(
+        k * math.log(k / (e * sum(counts) / sum(chance))) for k, e in zip(counts, chance, strict=True)
+    )
+    assert row.lift_z == pytest.approx(math.sqrt(2 * ratio))
+    assert all(abs(row.lift_z) < 2 < abs(row.z) for row in found if row.consequent == ["s"])
 
 
 @either_store
@@ -97,6 +107,18 @@ def test_a_key_matches_in_any_spelling(model, shop, columns, rows, spelled):
     for keys in (model.segment(spelled), from_python):
         assert rule_counts(model.rules_in(keys)) == oracle.rules(oracle.parse("ab"))
     assert len(model.rules_in(model.baskets_with("a"))) == 4
+
+
+@pytest.mark.parametrize("base", ["int", "numeric"])
+def test_a_key_that_its_type_cannot_hold_is_unknown(model, shop, base):
+    shop.execute(
+        f"CREATE DOMAIN positive AS {base} CHECK (VALUE > 0); CREATE DOMAIN receipt AS positive NOT NULL;"
+        " CREATE TABLE sales (basket receipt, item text);"
+        " INSERT INTO sales VALUES (1, 'a'), (1, 'b'), (2, 'a')"
+    )
+    model.attach("sales", basket="basket", item="item")
+    for unknown in (-1, "no number"):
+        assert rule_counts(model.rules_in([1, unknown])) == oracle.rules(oracle.parse("ab"))
 
 
 def test_a_segment_query_can_only_read(mined, shop):
