@@ -21,6 +21,7 @@ ARGUMENTS = {
     "consequent": [None, "{q}"],
     "containing": [None, *SETS],
     "cart": SETS,
+    "itemsets": ['[["p", "q"], ["t", "u"]]'],
     "item": [None, "p", "t"],
     "level": [None, "aisle"],
     "min_count": [1],
@@ -32,12 +33,12 @@ ARGUMENTS = {
 USABLE = """
     SELECT relname, NULL FROM pg_class
     WHERE relnamespace = 'one'::regnamespace AND relkind IN ('r', 'v', 'm')
-        AND has_table_privilege(oid, 'SELECT')
+        AND has_table_privilege(oid, 'SELECT') AND relname NOT IN ('incdb_object', 'incdb_version')
     UNION ALL
     SELECT proname, coalesce(proargnames[:pronargs], '{}') FROM pg_proc
     WHERE pronamespace = 'one'::regnamespace AND prosecdef AND has_function_privilege(oid, 'EXECUTE')
 """
-OWN_TO_A_MODEL = {"knowledge_date", "duration", "lag", "digest", "installed_at"}
+OWN_TO_A_MODEL = {"knowledge_date", "duration", "lag"}
 
 
 @pytest.fixture
@@ -115,7 +116,7 @@ def test_nothing_open_to_a_reader_tells_one_basket_from_none(reader, shop):
             for source, (one, other) in answers.items()
             if sorted(map(repr, one)) != sorted(map(repr, other))
         }
-        assert not differing
+        assert not differing, "\n".join(map(str, differing.items()))
 
         # A function of the reader's own, as a condition, sees the rows before a view's conditions do.
         seen = []
