@@ -128,6 +128,7 @@ def compared(db: Database, compare: Callable[[Snapshot], T]) -> Iterator[tuple[H
         definition = Definition.read(db)
 
     def read(hold: holds.Hold) -> tuple[Health, T]:
+        definition.confirm(db)
         found = health(db, held=True)
         if found.problem:
             raise Error(found.problem)

@@ -12,7 +12,7 @@ from psycopg import errors, sql
 
 from incdb.capture.definition import Definition, Name
 from incdb.errors import Error
-from incdb.postgres.database import Database, commas, compose
+from incdb.postgres.database import Database, compose
 
 NOTICE_SECONDS = 2
 PATIENCE_SECONDS = 120
@@ -55,16 +55,6 @@ def _is_busy(error: Error) -> bool:
     return isinstance(error, Busy) or isinstance(
         error.__cause__, errors.LockNotAvailable | errors.DeadlockDetected
     )
-
-
-def hold_source(definition: Definition) -> str:
-    settings = compose("capture/holds.settings", pinned_settings(definition, "SET LOCAL", ";"))
-    parts = {"source": commas(n.sql for n in definition.relations), "mark": None, "frozen": "3s", "limit": 0}
-    return compose("capture/holds.hold", settings=settings, **parts).as_string()
-
-
-def release_source(db: Database) -> None:
-    db.run("capture/holds.release")
 
 
 def pinned_settings(definition: Definition, verb: str, separator: str) -> sql.Composed:

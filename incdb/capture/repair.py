@@ -28,6 +28,7 @@ def renew(db: Database, definition: Definition) -> None:
 
     def rewrite() -> None:
         with holds.holding(db, definition, db.turn) as hold:
+            definition.confirm(db)
             found, earlier = survey(db, definition), Fingerprint.read(db)
             hold.release()
             if earlier and not found.fingerprint.change_since(earlier):
@@ -82,6 +83,7 @@ def advice(db: Database, definition: Definition, error: Unfollowable) -> str:
 
 def _step(db: Database, definition: Definition, installs: Counter[str]) -> Survey | None:
     with holds.holding(db, definition, db.turn) as hold:
+        definition.confirm(db)
         found, earlier = survey(db, definition), Fingerprint.read(db)
         unsound = [table for table in found.watched if not triggers.are_sound(db, table, found.installed)]
         strays = triggers.strays(db, found.watched, found.installed)

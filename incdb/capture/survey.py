@@ -7,7 +7,7 @@ from typing import Any
 import psycopg
 from psycopg import errors, sql
 
-from incdb.capture import category_triggers, indexes, missed, triggers
+from incdb.capture import category_triggers, columns, indexes, missed, triggers
 from incdb.capture.catalog.expressions import FIRST_USER_OID
 from incdb.capture.catalog.fingerprint import Fingerprint
 from incdb.capture.catalog.tables import Relation, Tree
@@ -46,7 +46,7 @@ class Survey:
 def survey(db: Database, definition: Definition) -> Survey:
     """Writes nothing. The caller holds the source, as `holds` does it."""
     tree = Tree(db, definition)
-    _check_time(tree.source, definition)
+    columns.check(db, tree.source, definition)
     key = Key.read(db, definition.basket_key)
     [item] = Key.read(db, Columns(definition.source, [definition.item])).columns
     hashable = [_works(db, compose("capture/catalog.try_hash", type=column.type)) for column in key.columns]
@@ -118,14 +118,6 @@ def _add_categories(db: Database, found: Survey, tree: Tree) -> None:
     fingerprint.types += [row.oid for row in types]
     fingerprint.partitions += partitions
     fingerprint.readable = sorted({*fingerprint.readable, *tree.readable})
-
-
-def _check_time(source: Relation, definition: Definition) -> None:
-    if definition.time and source.column(definition.time).base not in ("date", "timestamp", "timestamptz"):
-        raise Unfollowable(
-            f"--time needs a date or a timestamp, and {source.name}.{spell(definition.time)} is neither."
-            " Convert it in a view, and attach to that."
-        )
 
 
 def _plan(db: Database, definition: Definition, key: Key, hashable: list[bool]) -> tuple[list[Scan], bool]:

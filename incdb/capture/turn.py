@@ -13,7 +13,7 @@ from psycopg import DataError, sql
 from incdb.capture import categories, holds, locks, slices
 from incdb.capture.catalog.fingerprint import MISSED, Fingerprint
 from incdb.capture.contents import cutoff, details
-from incdb.capture.definition import Definition
+from incdb.capture.definition import Definition, Redefined
 from incdb.capture.guard import GaveWay
 from incdb.capture.key import Key
 from incdb.capture.reading import Reader
@@ -127,7 +127,10 @@ class Capture:
                 return Source(Reader(definition, fingerprint, Key.read(self.db, definition.basket_key)))
         from incdb.capture.repair import repair
 
-        found = repair(self.db, definition)
+        try:
+            found = repair(self.db, definition)
+        except Redefined:
+            return self._look(afresh)
         return Source(Reader(definition, found.fingerprint, found.key))
 
 
@@ -226,9 +229,6 @@ class Source:
             query = hold.limited(_query(reader, way))
             self._copies[kind] = compose("capture/log.copy", query=query).as_string()
         return self._copies[kind]
-
-
-_Source = Source
 
 
 def _query(reader: Reader, way: Way) -> sql.Composed:

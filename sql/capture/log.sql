@@ -2,9 +2,6 @@
 -- As text, since the driver's JSON loader expects UTF-8 and a turn may speak another encoding.
 SELECT definition::text FROM source;
 
--- name: define
-INSERT INTO source (definition) VALUES ($1::text::jsonb);
-
 -- name: fingerprint
 SELECT fingerprint::text FROM source;
 

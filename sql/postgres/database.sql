@@ -44,10 +44,3 @@ RELEASE SAVEPOINT part;
 -- name: undo
 ROLLBACK TO SAVEPOINT part;
 RELEASE SAVEPOINT part;
-
--- name: begin_try
-SAVEPOINT try;
-
--- name: forget_try
-ROLLBACK TO SAVEPOINT try;
-RELEASE SAVEPOINT try;
