@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from incdb.errors import LimitError
+from incdb.postgres.database import compose
 from incdb.report.habits import CANDIDATES, Habits
 from incdb.report.products import Products
 from incdb.report.request import Request, in_words
@@ -17,7 +18,9 @@ Every: TypeAlias = Literal["day", "week", "month"]
 PERIODS = 36
 RECENT = timedelta(days=28)
 PRODUCTS, PAIRS = 30, 20
-GROUPS_WITH_PAIRS = 8
+GROUPS_WITH_PAIRS = 50
+PAIR_SUPPORT, PAIR_COUNT = 0.0005, 10
+"""A rarer pair is not compared: it could hardly differ beyond chance, and such pairs are very many."""
 
 NO_TIME = "The model does not know when a basket was sold. `incdb set --time COL` adds that."
 NO_GROUPS = "The model has no groups, such as branches or countries. `incdb set --group COL` adds them."
@@ -55,15 +58,20 @@ def over_time(
         rows = model.rising(since, until, request.groups, top=PRODUCTS, falling=falling)
         return [_shares(row, products) for row in rows]
 
-    before = {"groups": request.groups, "since": since - RECENT, "until": since}
-    after = {"groups": request.groups, "since": since, "until": until}
+    def pairs() -> list[dict[str, object]] | str:
+        if not shop.sees_baskets:
+            return NEEDS_BASKETS
+        before = model.segment(groups=request.groups, since=since - RECENT, until=since)
+        after = model.segment(groups=request.groups, since=since, until=until)
+        return _closer_pairs(model, products, "against_period", after, before)
+
     return {
         "every": periods.every,
         "periods": [{"period": str(period), "baskets": count} for period, count in periods.baskets.items()],
         "compared": f"in the four weeks to {in_words(until - timedelta(days=1))} than in the four before",
         "rising": changed(falling=False),
         "falling": changed(falling=True),
-        "rising_pairs": _closer_pairs(model, shop, products, before, after),
+        "rising_pairs": pairs(),
     }
 
 
@@ -77,14 +85,13 @@ def between_groups(model: "Model", shop: Any, products: Products) -> dict[str, o
     sizes = {group.name: group.baskets for group in model.groups()}
 
     def pairs(place: int, name: str) -> list[dict[str, object]] | str:
-        if len(sizes) == 1:
-            return "There is no other group to compare it with."
+        if not shop.sees_baskets:
+            return NEEDS_BASKETS
         if place >= GROUPS_WITH_PAIRS:
             return (
                 f"A report compares the pairs of the {GROUPS_WITH_PAIRS} largest groups. Try `incdb compare`."
             )
-        others = [other for other in sizes if other != name]
-        return _closer_pairs(model, shop, products, {"groups": others}, {"groups": [name]})
+        return _closer_pairs(model, products, "against_rest", model.segment(groups=[name]), shop.baskets)
 
     return {
         "groups": [
@@ -100,17 +107,14 @@ def _shares(row: Any, products: Products) -> dict[str, object]:
 
 
 def _closer_pairs(
-    model: "Model", shop: Any, products: Products, before: dict[str, Any], after: dict[str, Any]
+    model: "Model", products: Products, comparison: str, segment: list[str], others: list[str] | int
 ) -> list[dict[str, object]] | str:
-    """The pairs whose lift is clearly higher in the second segment than in the first."""
-    if not shop.sees_baskets:
-        return NEEDS_BASKETS
+    """The pairs whose lift is clearly higher in a segment than in the other baskets of a comparison."""
+    query = compose("report/differences.closer_pairs", comparison=compose(f"report/differences.{comparison}"))
     try:
         with model.snapshot():
-            segments = model.segment(**before), model.segment(**after)
-            rows = model.db.run("report/differences.closer_pairs", *segments, CANDIDATES * PAIRS).fetchall()
+            asked = [CANDIDATES * PAIRS, segment, PAIR_SUPPORT, PAIR_COUNT, others]
+            rows = model.db.execute(query, asked).fetchall()
     except LimitError:
         return "These baskets hold too many pairs to compare. Try `incdb compare` with --min-support."
-    return [
-        {**row._asdict(), **products.numbered(row)} for row in Habits(model, segments[1]).first(rows, PAIRS)
-    ]
+    return [{**row._asdict(), **products.numbered(row)} for row in Habits(model, segment).first(rows, PAIRS)]

@@ -21,11 +21,29 @@ WITH sold AS (
 SELECT * FROM ranked WHERE place <= $1 ORDER BY place;
 
 -- name: closer_pairs
--- The pairs, each once, whose lift is clearly higher in the baskets $2 than in $1. The clearest come first.
+-- The first $1 pairs whose lift is clearly higher in the second set of baskets of a comparison. A lift also rises when
+-- both products just sell less, so the pair's support must be higher too.
 SELECT antecedent, consequent, count_after, lift_after, CASE WHEN count_before > 1 THEN lift_before END AS lift_before
-FROM (
-    SELECT *, count(*) OVER () AS comparisons FROM compare_rules($1::text[], $2::text[], max_length => 2)
+FROM (SELECT *, count(*) OVER () AS comparisons FROM ({comparison}) AS pairs) AS compared
+WHERE lift_z >= sqrt(2 * ln(20.0 * comparisons)) AND count_after > 1 AND lift_after > 1 AND support_after > support_before
+ORDER BY lift_z DESC, antecedent COLLATE "C", consequent COLLATE "C" LIMIT $1;
+
+-- name: against_period
+-- The baskets $2 against the baskets $5, for each pair that has the support $3 and the count $4 in either.
+SELECT * FROM compare_rules($5::text[], $2::text[], min_support => $3, min_count => $4, max_length => 2)
+WHERE antecedent COLLATE "C" < consequent;
+
+-- name: against_rest
+-- The same against the rest of the shop's $5 baskets. Counting those by subtraction spares a search of nearly the whole
+-- shop for every group.
+WITH counted AS MATERIALIZED (
+    SELECT *, count_of(antecedent || consequent) - count AS rest_both,
+        count_of(antecedent) - antecedent_count AS rest_left, count_of(consequent) - consequent_count AS rest_right
+    FROM rules_in($2::text[], min_support => $3, min_count => $4, max_length => 2)
     WHERE antecedent COLLATE "C" < consequent
-) AS compared
-WHERE lift_z >= sqrt(2 * ln(20.0 * comparisons)) AND count_after > 1 AND lift_after > 1
-ORDER BY lift_z DESC, antecedent COLLATE "C", consequent COLLATE "C" LIMIT $3;
+)
+SELECT here.antecedent, here.consequent, here.count AS count_after, here.support AS support_after, here.lift AS lift_after,
+    rest.count AS count_before, rest.support AS support_before, rest.lift AS lift_before, lift_z
+FROM counted AS here, cardinality($2::text[]) AS size,
+    as_rule(NULL, NULL, rest_both, rest_left, rest_right, $5::int - size) AS rest,
+    lift_z(rest_both, rest_left, rest_right, $5::int - size, here.count, here.antecedent_count, here.consequent_count, size);
