@@ -23,6 +23,7 @@ PAIR_SUPPORT, PAIR_COUNT = 0.0005, 10
 """A rarer pair is not compared: it could hardly differ beyond chance, and such pairs are very many."""
 
 NO_TIME = "The model does not know when a basket was sold. `incdb set --time COL` adds that."
+TOO_NEW = "This takes more than four weeks of sales, so that there are earlier ones to compare with."
 NO_GROUPS = "The model has no groups, such as branches or countries. `incdb set --group COL` adds them."
 NEEDS_BASKETS = (
     "This is counted from single baskets, so the report's maker needs `incdb grant ROLE --baskets`."
@@ -36,13 +37,16 @@ class Periods(NamedTuple):
 
 
 def periods(model: "Model", shop: Any, request: Request) -> Periods:
-    """The latest days, weeks or months: the finest of them that covers all the sales, if one does."""
+    """The latest days, weeks or months: the finest of them that covers all the sales, if one does.
+
+    A period of one basket is left out, since its products would be that basket.
+    """
     if not shop.first_day:
         return Periods("month", {})
     days = (shop.last_day - shop.first_day).days
     every: Every = "day" if days < PERIODS else "week" if days < 7 * (PERIODS - 1) else "month"
     rows = model.trend([], every=every, groups=request.groups)
-    return Periods(every, {row.period: row.baskets for row in rows[-PERIODS:]})
+    return Periods(every, {row.period: row.baskets for row in rows[-PERIODS:] if row.baskets > 1})
 
 
 def over_time(
@@ -53,12 +57,17 @@ def over_time(
         return {"every": periods.every, "periods": NO_TIME}
     [(until,)] = model.db.run("report/differences.end", shop.last_day, request.until and str(request.until))
     since = until - RECENT
+    too_new = not shop.first_day or shop.first_day >= since
 
-    def changed(falling: bool) -> list[dict[str, object]]:
+    def changed(falling: bool) -> list[dict[str, object]] | str:
+        if too_new:
+            return TOO_NEW
         rows = model.rising(since, until, request.groups, top=PRODUCTS, falling=falling)
         return [_shares(row, products) for row in rows]
 
     def pairs() -> list[dict[str, object]] | str:
+        if too_new:
+            return TOO_NEW
         if not shop.sees_baskets:
             return NEEDS_BASKETS
         before = model.segment(groups=request.groups, since=since - RECENT, until=since)

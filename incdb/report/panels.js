@@ -126,7 +126,7 @@ function periodsPanel(title, about, rows, ...columns) {
     title,
     about,
     rows,
-    empty: "No basket has a time.",
+    empty: "There are too few dated sales to draw.",
     columns: [textColumn(`First day of the ${data.every}`, "period"), ...columns],
     chart: () => periodChart(rows.map(value), show),
     pageSize: 100,

@@ -36,8 +36,8 @@ function rulesView() {
 function rulesWith(items, title) {
   const wanted = new Set(items);
   const found = data.rules.filter((rule) => [...rule.antecedent, ...rule.consequent].some((item) => wanted.has(item)));
-  const about = "Those of the report's leading rules that it takes part in.";
-  const empty = "None is among the report's leading rules. A product's companions are on its own page.";
+  const about = "Only the leading rules of the Rules tab are searched.";
+  const empty = "There is none among the leading rules of the Rules tab.";
   return rulesPanel(title, about, found, { empty, pageSize: 10 });
 }
 
@@ -99,7 +99,7 @@ function productView({ code }) {
     title: "Companions",
     about: ofAllBaskets("What belongs in the same basket, strongest first."),
     rows: rowsOf(lists.companions),
-    empty: "No other product shares two baskets with it.",
+    empty: "No other product is bought with it clearly more often than by chance.",
     columns: [RANK, companion, TOGETHER, CONFIDENCE, LIFT],
   });
   const substitutes = listPanel({
@@ -124,7 +124,7 @@ function productView({ code }) {
     BASKETS,
     { title: "Share", value: ({ count, baskets }) => count / baskets, show: percent },
   );
-  return [heading, row(stack(companions, nextPurchases), stack(trend, substitutes)), rulesWith([product.item], "Its rules")];
+  return [heading, row(stack(companions, substitutes), stack(trend, nextPurchases)), rulesWith([product.item], "Its rules")];
 }
 
 function categoriesView() {

@@ -123,7 +123,7 @@ def test_the_rules_are_those_of_the_baskets(mined, shown, keep):
     assert column(panel(page, "Refreshes"), "Added") == ["130"]
 
 
-def test_money_customers_time_groups_and_categories(grocer, shop, shown):
+def test_money_customers_time_groups_and_categories(grocer, shop, shown, opened, tmp_path):
     page = shown(grocer)
     best = panel(page, "Pairs to act on")
     assert pairs(best)[:2] == [{"gin", "tonic"}, {"bread", "jam"}]
@@ -159,7 +159,8 @@ def test_money_customers_time_groups_and_categories(grocer, shop, shown):
     visit(page, "ring")
     assert "rose" not in page.inner_text("main")
 
-    page = shown(grocer, "phone")
+    page = opened(tmp_path / "report.html", "phone")
+    assert page.locator("tbody tr").first.bounding_box()["y"] < 600
     for tab in TABS:
         go(page, tab)
         assert cut_off(page) == [], tab
@@ -195,6 +196,12 @@ def test_a_segment_needs_no_sql_and_a_plain_reader_is_told_what_needs_more(
     assert "incdb grant ROLE --baskets" in panel(page, "Rising pairs").inner_text()
     visit(page, "ring")
     assert "rose" not in page.inner_text("main")
+
+    grocer.grant(reader.name, baskets=True)
+    with incdb.connect(reader.url) as model:
+        data = data_of(model, file, until="2026-01-20")
+    assert [len(group["pairs"]) for group in data["groups"]] == [1, 0]
+    assert "more than four weeks" in data["rising"]
 
 
 def test_names_stay_text_and_are_found_without_case_or_accents(mined, shop, shown):
