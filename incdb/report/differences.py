@@ -19,7 +19,7 @@ PERIODS = 36
 RECENT = timedelta(days=28)
 PRODUCTS, PAIRS = 30, 20
 GROUPS_WITH_PAIRS = 50
-PAIR_SUPPORT, PAIR_COUNT = 0.0005, 10
+PAIR_SUPPORT, PAIR_COUNT = 0.0005, 20
 """A rarer pair is not compared: it could hardly differ beyond chance, and such pairs are very many."""
 
 NO_TIME = "The model does not know when a basket was sold. `incdb set --time COL` adds that."

@@ -13,7 +13,8 @@ from incdb.report.request import Request
 if TYPE_CHECKING:
     from incdb.model import Model
 
-BEST_PAIRS = 30
+BEST_PAIRS = 20
+"""As many as `incdb rules` shows, so that the two lists are the same."""
 FIGURES = (
     "antecedent consequent count antecedent_count consequent_count support confidence lift value extra_value"
 )

@@ -19,7 +19,7 @@ function overview() {
     `${data.has_value ? "ranked by their extra sales" : "the most common and closest pairs first"}. Put them side by side, offer one with the other, or bundle them.`;
   const bestSellers = { columns: [PRODUCT, BASKETS, SALES], pageSize: 5 };
   return row(
-    wide(pairsPanel("Pairs to act on", about, data.best, { pageSize: 15 })),
+    wide(pairsPanel("Pairs to act on", about, data.best)),
     stack(
       productsPanel("Best-sellers", ofAllBaskets("The products in the most baskets."), products.slice(0, 100), bestSellers),
       data.has_time && periodsPanel(`Baskets by ${data.every}`, null, data.periods, numberColumn("Baskets", "baskets", whole)),

@@ -53,3 +53,14 @@ def cut_off(page):
             }).map((node) => node.textContent.slice(0, 60))""",
         page.viewport_size["width"],
     )
+
+
+def swipe_down(page, x, y, by_touch):
+    if not by_touch:
+        page.mouse.move(x, y)
+        page.mouse.wheel(0, -100)
+        return
+    device = page.context.new_cdp_session(page)
+    for kind, distance in [("touchStart", 0), ("touchMove", 40), ("touchMove", 80), ("touchMove", 120)]:
+        device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y + distance}]})
+    device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
