@@ -28,7 +28,8 @@ function periodChart(heights, show) {
 function heatMap(items, pairs) {
   function cell(one, other) {
     if (one === other) return element("td");
-    const pair = pairs.find(({ antecedent: [a], consequent: [c] }) => (a === one && c === other) || (a === other && c === one));
+    const sides = (pair) => [...pair.antecedent, ...pair.consequent];
+    const pair = pairs.find((found) => sides(found).includes(one) && sides(found).includes(other));
     if (!pair) return element("td", {}, "–");
     const strength = Math.min(1, Math.abs(Math.log2(pair.lift)) / 4);
     const style = `background: rgb(${pair.lift < 1 ? "232 131 42" : "63 134 196"} / ${0.75 * strength})`;

@@ -2,6 +2,7 @@
 
 const RANK = { title: "#", rank: true, value: (row) => row.rank };
 const BASKETS = numberColumn("Baskets", "count", whole);
+const ALL_BASKETS = numberColumn("Baskets", "baskets", whole);
 const TOGETHER = { ...BASKETS, hint: "together" };
 const CONFIDENCE = numberColumn("Confidence", "confidence", percent, { hint: "also buy it" });
 const LIFT = numberColumn("Lift", "lift", times, { hint: "over chance" });

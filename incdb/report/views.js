@@ -17,12 +17,16 @@ function overview() {
   const about =
     "Products that are bought together far more often than by chance, " +
     `${data.has_value ? "ranked by their extra sales" : "the most common and closest pairs first"}. Put them side by side, offer one with the other, or bundle them.`;
-  const bestSellers = { columns: [PRODUCT, BASKETS, SALES], pageSize: 5 };
+  const inMost = ofAllBaskets("The products in the most baskets.");
+  const bestSellers = productsPanel("Best-sellers", inMost, products.slice(0, 100), {
+    columns: [PRODUCT, BASKETS, SALES],
+    pageSize: 5,
+  });
   return row(
     wide(pairsPanel("Pairs to act on", about, data.best)),
     stack(
-      productsPanel("Best-sellers", ofAllBaskets("The products in the most baskets."), products.slice(0, 100), bestSellers),
-      data.has_time && periodsPanel(`Baskets by ${data.every}`, null, data.periods, numberColumn("Baskets", "baskets", whole)),
+      bestSellers,
+      data.has_time && periodsPanel(`Baskets by ${data.every}`, null, data.periods, ALL_BASKETS),
       data.has_time && risingPanel({ pageSize: 5 }),
     ),
   );
@@ -44,9 +48,10 @@ function rulesWith(items, title) {
 function searchView({ q }) {
   const found = search(q);
   if (found.length === 1) return productView(found[0]);
+  const about = ofAllBaskets("Choose one to see what sells with it.");
   const empty = "No product's name or code holds all these words.";
   return [
-    productsPanel("Products found", ofAllBaskets("Choose one to see what sells with it."), found, { empty, pageSize: 10 }),
+    productsPanel("Products found", about, found, { empty, pageSize: 10 }),
     found.length > 0 && rulesWith(found.map(({ item }) => item), "Rules found"),
   ];
 }
@@ -124,7 +129,8 @@ function productView({ code }) {
     BASKETS,
     { title: "Share", value: ({ count, baskets }) => count / baskets, show: percent },
   );
-  return [heading, row(stack(companions, substitutes), stack(trend, nextPurchases)), rulesWith([product.item], "Its rules")];
+  const rules = rulesWith([product.item], "Its rules");
+  return [heading, row(stack(companions, substitutes), stack(trend, nextPurchases)), rules];
 }
 
 function categoriesView() {
@@ -156,12 +162,13 @@ function groupsView({ group }) {
   if (typeof data.groups === "string") return emptyPanel("How the groups differ", data.groups);
   const chosen = data.groups.find(({ name }) => name === group);
   if (chosen) {
-    const about = "Products that are in more of its baskets than of the other groups'.";
+    const about = ofAllBaskets("Products that are in more of its baskets than of the other groups'.");
+    const aboutPairs = ofAllBaskets("Pairs that are tied more closely here.");
     return [
-      sharesPanel(`Products that stand out in ${group}`, ofAllBaskets(about), chosen.products, PLACES, {
+      sharesPanel(`Products that stand out in ${group}`, about, chosen.products, PLACES, {
         empty: "No product sells better here than chance explains.",
       }),
-      liftsPanel(`Pairs that stand out in ${group}`, ofAllBaskets("Pairs that are tied more closely here."), chosen.pairs, PLACES, {
+      liftsPanel(`Pairs that stand out in ${group}`, aboutPairs, chosen.pairs, PLACES, {
         empty: "No pair's lift is higher here than chance explains.",
       }),
     ];
@@ -176,7 +183,7 @@ function groupsView({ group }) {
       itemsColumn("Sells more of", ({ products }) => products.slice(0, 3).map(({ item }) => item), {
         show: (_, { products }) => joined(products.slice(0, 3).map(({ item }) => itemLink(item)), " · "),
       }),
-      numberColumn("Baskets", "baskets", whole),
+      ALL_BASKETS,
     ],
   });
 }

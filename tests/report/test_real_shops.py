@@ -168,10 +168,10 @@ def test_a_list_is_downloaded_and_printed_whole(page):
 
     go(page, "Overview")
     page.evaluate(
-        "addEventListener('beforeprint', () => (printed = document.querySelector('.stack tbody').rows.length))"
+        "addEventListener('beforeprint', () => (shown = document.querySelector('.stack tbody').rows.length))"
     )
     assert page.pdf().count(b"/Type /Page\n") > 1
-    assert (page.evaluate("printed"), len(rows(panel(page, "Best-sellers")))) == (100, 5)
+    assert (page.evaluate("shown"), len(rows(panel(page, "Best-sellers")))) == (100, 5)
 
 
 def test_a_least_confidence_gives_the_pairs_that_reach_it(opened, made, screen):
