@@ -165,15 +165,17 @@ def test_sales_go_on_during_an_upgrade_and_a_released_model_can_be_detached(monk
             except psycopg.errors.LockNotAvailable:
                 pytest.fail("The sale waited for the upgrade.")
 
+        with psycopg.connect(db.reader) as early, incdb.connect(db.owner, "lists") as other:
+            early.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+            assert other.upgrade()
+            with pytest.raises(psycopg.errors.SerializationFailure):
+                early.execute("TABLE lists.rules")
+
         with pytest.raises(incdb.Error, match="An older incdb"):
             model.refresh()
         monkeypatch.setattr(schema, "install", sell_and_install)
         db.shop.execute("SET lock_timeout = '5s'")
-        with psycopg.connect(db.reader) as early:
-            early.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-            assert model.upgrade()
-            with pytest.raises(psycopg.errors.SerializationFailure):
-                early.execute("TABLE incdb.rules")
+        assert model.upgrade()
         assert db.shop.execute("SELECT count(*) FROM incdb.changes WHERE basket = '52'").fetchone() == (1,)
         model.refresh()
         assert (model.count_of("meanwhile"), model.verify()) == (1, [])
