@@ -60,7 +60,7 @@ def test_db_and_model_stand_before_or_after_the_command_or_in_the_environment(co
         ([], "incdb demo"),
         (["mine"], "incdb --help"),
         (["attach", "sales"], "--basket"),
-        (["set"], "--min-count"),
+        (["set"], "incdb set --help"),
         (["set", "--min-count", "0.1"], "--min-support"),
         (["set", "--min-support", "20"], "--min-count"),
         (["refresh", "--model", ""], "--model is empty"),
