@@ -81,9 +81,8 @@ def _fetch(db: Database, votes: sql.Composable, *, one_pass: bool = False) -> st
     with db.savepoint(keep=False):
         if one_pass:
             db.run("capture/categories.plan_one_pass")
-        net: str | None
         [(net,)] = db.execute(compose("capture/categories.as_json", compose("capture/categories.net", votes)))
-        return net
+        return None if net is None else str(net)
 
 
 def _in_table(categories: Columns) -> sql.Composed:

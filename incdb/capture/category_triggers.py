@@ -26,9 +26,8 @@ def tree(db: Database, definition: Definition) -> Tree | None:
         raise Unfollowable(f"--categories cannot be followed. {error}") from None
     for relation in found.tables:
         is_direct = relation is found.source and not any(relation.column(name).virtual for name in names)
-        found.relations[relation.row.oid] = CategoryTable(
-            **vars(relation) | {"key": names if is_direct else None}
-        )
+        copy = found.relations[relation.row.oid] = CategoryTable(**vars(relation))
+        copy.key = names if is_direct else None
     return found
 
 
