@@ -12,7 +12,7 @@ RETURN ARRAY(
 -- A domain stands for its base type, so that its constraints are not run.
 CREATE VIEW key_columns AS
 SELECT place, base.type, c.oid AS collation_id, collisdeterministic IS NOT false AS deterministic
-FROM source
+FROM (SELECT definition FROM source LIMIT 1) AS source
     CROSS JOIN jsonb_array_elements_text(definition -> 'basket') WITH ORDINALITY AS key (name, place)
     LEFT JOIN pg_namespace AS n ON nspname = definition #>> '{source,0}'
     LEFT JOIN pg_class AS t ON relnamespace = n.oid AND relname = definition #>> '{source,1}'
@@ -30,7 +30,7 @@ FROM source
 -- The SQL that compares or orders keys as the source does, given their columns as `part text[]`; NULL if a column is
 -- gone. Wrapping a value in an array picks its type's own operators, whatever the search path.
 CREATE FUNCTION typed_key() RETURNS text
-LANGUAGE sql STABLE PARALLEL SAFE
+LANGUAGE sql STABLE PARALLEL SAFE SET enable_hashjoin = off
 RETURN (
     SELECT string_agg(
         format('ARRAY[part[%s]::%s%s]', place, format_type(type, -1), ' COLLATE ' || collation_id::regcollation), ', '
