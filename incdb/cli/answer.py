@@ -2,13 +2,13 @@
 
 import logging
 from argparse import Namespace
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from decimal import Decimal
 from functools import cached_property
 from itertools import chain, islice
 from operator import itemgetter
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from incdb.cli import output
 from incdb.cli.catalogue import Catalogue
@@ -55,7 +55,7 @@ class Answer(ExitStack):
 
     def ask(self, question: Callable[..., Rows], **asked: Any) -> Listing:
         """The answer with names, read from the server as it is written."""
-        batches = cast(Generator[Rows], self._model.batches(question, **asked, names=True))
+        batches = self._model.batches(question, **asked, names=True)
         first = next(self.enter_context(closing(batches)))
         return Listing(first.columns, chain(first, chain.from_iterable(batches)))
 
