@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from incdb.errors import check_choice
 from incdb.load.format import Format
-from incdb.load.loader import Loaded, Loader
+from incdb.load.loader import Loaded, Loader, load_catalogues
 from incdb.load.target import Target
 from incdb.load.turns import turns
 from incdb.source_options import SourceOptions, check_names
@@ -85,8 +85,9 @@ def load(
             encoding=encoding,
             roles=target.roles,
         )
-        loader = Loader(target, format, catalogues, take_turn)
-        return loader.load(files, table, repeats, redo) if files else loader.load_catalogues()
+        if not files:
+            return load_catalogues(target, catalogues, encoding)
+        return Loader(target, format, table, take_turn, repeats, redo).load(files, catalogues)
 
 
 def _listed(given: ColumnList | None) -> list[str] | None:

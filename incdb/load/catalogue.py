@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 from psycopg import sql
 
-from incdb.capture.definition import Columns, Name, spell
+from incdb.capture.definition import Name, spell
 from incdb.errors import Error
 from incdb.load.files import read_file
 from incdb.load.format import Format
 from incdb.load.grid import Rows
-from incdb.load.header import ITEM_NAMES, Head, first_rows, matching, squash
+from incdb.load.header import ITEM_NAMES, Head, first_rows, matching
 from incdb.load.sales import Sales, find_name
 from incdb.load.spool import check_width, column_names, filled_rows
 from incdb.load.table import Table, names
@@ -20,10 +20,6 @@ from incdb.postgres.database import Database
 
 CATALOGUE_MARK = "A catalogue from a file, which incdb load overwrites."
 NAMES_MARK = "The most common name of each item in the sales, which incdb load overwrites."
-NAME_COLUMNS = [
-    "(item|product|article|lineitem)(name|title)?",
-    "(item|product|article|lineitem)?(description|desc)",
-]
 
 
 def load_catalogue(db: Database, path: Path, encoding: str | None) -> Table:
@@ -49,18 +45,6 @@ def load_catalogue(db: Database, path: Path, encoding: str | None) -> Table:
         _empty(table, columns, key=columns[next(iter(matching(columns, ITEM_NAMES)), 0)])
         table.copy(columns, map(cells, grid.rows))
     return table
-
-
-def names_in(catalogue: Table, item: str) -> Columns | None:
-    """The columns of the item and its name, if the catalogue clearly has both."""
-    codes = [name for name in catalogue.columns if squash(name) == squash(item)]
-    name = name_column([name for name in catalogue.columns if name not in codes], "name|title")
-    return Columns(catalogue.name, [codes[0], name]) if codes and name else None
-
-
-def name_column(columns: list[str], *other_patterns: str) -> str | None:
-    found = matching(columns, [*other_patterns, *NAME_COLUMNS])
-    return columns[found[0]] if len(found) == 1 else None
 
 
 def names_table(sales: Name) -> Name:

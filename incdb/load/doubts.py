@@ -4,6 +4,7 @@ They are put only to a file that is new, so that one which is in the table alrea
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -18,6 +19,7 @@ from incdb.load.header import (
     ITEM_PLACES,
     PRESENT,
     Head,
+    Row,
     is_number,
     listed,
     matching,
@@ -30,60 +32,80 @@ NO_VALUE = ("nan", "NaN", "None", "NONE", "null", "NULL", "NA", "N/A", "n/a", "#
 
 def ask(spool: Spool, first: bool) -> None:
     """`first`: the table has no file yet that this one could take after."""
-    for doubts in (_header, _columns, _codes, *[_single_items] * first):
+    signs = [_delimiter, _title, _header, _blank_columns, _other_columns, _no_values]
+    for doubts in [*signs, _single_items] if first else signs:
         for doubt in doubts(spool):
             raise Error(f"{spool.name} {doubt}")
 
 
+def _delimiter(spool: Spool) -> Iterator[str]:
+    grid = spool.grid
+    if spool.layout.kind == "baskets" and grid.rival:
+        yield f"may have its items separated by {grid.delimiter!r} or by {grid.rival!r}. Give --delimiter."
+
+
+def _title(spool: Spool) -> Iterator[str]:
+    """A title is sold nowhere below, and is set off by an empty row or looks like a remark."""
+    layout = spool.layout
+    if layout.kind != "baskets" or layout.header or layout.basket or layout.format.skip is not None:
+        return
+    first, *others = filter(None, layout.rows[0].cells)
+    for row, following in pairwise(layout.rows[:6]):
+        set_off = following.line > row.line + 1 and " " in first
+        unsold = Head(layout.rows, layout.format).sold_below(row).isdisjoint([first, *others])
+        if unsold and (set_off or re.search(r"^# |^```|:( |$)", first)):
+            yield (
+                f"starts with {first[:60]!r}, which may be a title or a sale. Give --skip N to leave out the"
+                " first N lines, or --skip 0 to keep it."
+            )
+
+
 def _header(spool: Spool) -> Iterator[str]:
     layout, format = spool.layout, spool.layout.format
-    if not layout.rows or spool.grid.named:
+    if not layout.rows or spool.grid.named or format.header is not None:
         return
-    head = Head(layout.rows, format)
-    if layout.kind == "baskets" and spool.grid.rival:
-        choices = f"{spool.grid.delimiter!r} or by {spool.grid.rival!r}"
-        yield f"may have its items separated by {choices}. Give --delimiter."
-    if layout.kind == "baskets" and not (layout.header or layout.basket) and format.skip is None:
-        # A title is sold nowhere below, and is set off by an empty row or looks like a remark.
-        title = list(filter(None, layout.rows[0].cells))
-        for row, following in pairwise(layout.rows[:6]):
-            set_off = following.line > row.line + 1 and " " in title[0]
-            if (set_off or re.search(r"^# |^```|:( |$)", title[0])) and head.sold_below(row).isdisjoint(
-                title
-            ):
-                yield (
-                    f"starts with {title[0][:60]!r}, which may be a title or a sale. Give --skip N to leave"
-                    " out the first N lines, or --skip 0 to keep it."
-                )
-    named = not all(name.isdecimal() for name in (*head.mentioned, format.item or "0"))
-    if format.header is None and not named and _may_be_either(layout, head):
-        cells = listed((layout.header or layout.rows[0]).cells, 8)
-        yield f"starts with {cells}, which may be a header or a sale. Give --header or --no-header."
+    if not all(name.isdecimal() for name in (*Head(layout.rows, format).mentioned, format.item or "1")):
+        return
+    top, *rest = [layout.header, *layout.rows] if layout.header else layout.rows
+    rest = [row for row in rest if row.cells != top.cells]
+    if rest and (_may_be_a_sale if layout.header else _may_be_a_header)(layout, top, rest):
+        yield f"starts with {listed(top.cells, 8)}, which may be a header or a sale. Give --header or --no-header."
 
 
-def _may_be_either(layout: Layout, head: Head) -> bool:
-    """Whether the row that was taken for a header may be a sale, or the first sale a header."""
-    row = layout.header or layout.rows[0]
-    cells, below = [cell for cell in row.cells if cell], head.sold_below(row)
+def _may_be_a_sale(layout: Layout, header: Row, rest: list[Row]) -> bool:
     if layout.kind == "matrix":
-        quantities = any(cell not in PRESENT + ABSENT for each in layout.rows for cell in each.cells[1:])
-        return bool(layout.header) and all(map(is_number, cells)) and quantities
-    if layout.item is not None:
-        key, item = ("".join(row.cells[i : i + 1]) for i in (layout.basket[0], layout.item))
-        if layout.header:
-            others = {cell for each in layout.rows if each.cells != row.cells for cell in each.cells}
-            return key in others or any(map(str.isdigit, key))
-        return bool(below) and below.isdisjoint([key, item]) and not any(map(str.isdigit, "".join(cells)))
-    numbered = [re.sub(r"^\D{1,7}", "", cell) for cell in cells]  # As pandas, R and Excel name columns.
-    counts = any(numbered == [str(n + first) for n in range(len(cells))] for first in (0, 1))
-    unlike = counts and not all(any(map(str.isdigit, cell)) for cell in below)
-    keys = [each.cells[i] for each in layout.rows for i in layout.basket[:1] if i < len(each.cells)]
-    wordy = [not any(map(str.isdigit, key)) for key in keys[:5]] == [True] + [False] * (len(keys[:5]) - 1)
-    suspect = unlike or wordy or matching(cells, BASKET_NAMES + ITEM_NAMES)
-    return bool(suspect and below and not layout.header) and below.isdisjoint(cells)
+        quantities = any(cell not in PRESENT + ABSENT for row in rest for cell in row.cells[1:])
+        return quantities and all(map(is_number, filter(None, header.cells)))
+    return any(
+        _has_digit(header.cell(i)) or header.cell(i) in (row.cell(i) for row in rest)
+        for i in layout.basket[:1]
+    )
 
 
-def _columns(spool: Spool) -> Iterator[str]:
+def _may_be_a_header(layout: Layout, top: Row, rest: list[Row]) -> bool:
+    """It shares nothing with the other rows, and is unlike them in some way."""
+    cells, below = (
+        list(filter(None, top.cells)),
+        Counter(cell for row in rest for cell in set(row.cells) if cell),
+    )
+    if layout.kind == "matrix" or not below.keys().isdisjoint(cells):
+        return False
+    wordy = not any(map(_has_digit, cells))
+    if layout.kind == "lines":
+        return wordy
+    numbers = [re.sub(r"^\D+", "", cell) for cell in cells]  # As pandas, R and Excel name columns.
+    numbered = any(numbers == [str(n + first) for n in range(len(cells))] for first in (0, 1))
+    unlike_key = any(not _has_digit(top.cell(i)) and _has_digit(rest[0].cell(i)) for i in layout.basket[:1])
+    alone = wordy and len(rest) >= 5 and all(any(below[cell] > 1 for cell in row.cells) for row in rest)
+    familiar = bool(matching(cells, BASKET_NAMES + ITEM_NAMES))
+    return familiar or unlike_key or alone or (numbered and not all(map(_has_digit, below)))
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
+
+
+def _blank_columns(spool: Spool) -> Iterator[str]:
     layout, format = spool.layout, spool.layout.format
     if layout.kind == "lines":
         lacking, rows = spool.rows[INCOMPLETE], spool.rows[INCOMPLETE] + spool.rows[SALES]
@@ -93,13 +115,17 @@ def _columns(spool: Spool) -> Iterator[str]:
                 f"has no {chosen} in {lacking:,} of its {rows:,} rows. Give --basket COL and --item COL, to"
                 f" choose others or to confirm those. Its columns are {listed(layout.names)}."
             )
-        return
-    if format.ignore is not None:
+
+
+def _other_columns(spool: Spool) -> Iterator[str]:
+    """Where a row is a basket: a receipt, a count or a total among the items."""
+    layout = spool.layout
+    if layout.kind == "lines" or layout.format.ignore is not None:
         return
     places = matching(layout.names, ITEM_PLACES) if layout.kind == "baskets" else []
     receipts = matching(layout.names, BASKET_NAMES)
     for i, name in enumerate(layout.names):
-        cells = ["".join(row.cells[i : i + 1]) for row in layout.rows]
+        cells = [row.cell(i) for row in layout.rows]
         if layout.kind == "matrix":
             # Nearly no item is in every basket, and in several quantities.
             full = len(set(cells)) > 1 and set(cells).isdisjoint(ABSENT) and all(map(is_number, cells))
@@ -116,7 +142,7 @@ def _columns(spool: Spool) -> Iterator[str]:
             )
 
 
-def _codes(spool: Spool) -> Iterator[str]:
+def _no_values(spool: Spool) -> Iterator[str]:
     if spool.layout.format.blank is None:
         for lines, columns in spool.read([spool.item, *([] if spool.numbered else spool.basket)]):
             for values in columns:

@@ -8,6 +8,7 @@ from zipfile import ZipFile
 
 from incdb.errors import Error
 from incdb.load.format import Format
+from incdb.load.frames import read_parquet
 from incdb.load.grid import Grid, check_inflation, unreadable
 from incdb.load.text import read_text
 
@@ -29,8 +30,6 @@ def read_file(path: Path, format: Format, scratch: Path) -> Grid:
 
         return read_workbook(name, path, format.sheet)
     if suffix in (".parquet", ".pq"):
-        from incdb.load.frames import read_parquet
-
         return read_parquet(name, path)
     return read_text(name, path, format)
 

@@ -40,7 +40,8 @@ def read_parquet(name: str, path: Path) -> Grid:
     return _grid(name, schema, batches())
 
 
-def read_frame(name: str, frame: Any) -> Grid:
+def read_frame(frame: Any) -> Grid:
+    name = f"the {type(frame).__name__}"
     if not hasattr(frame, "__arrow_c_stream__"):
         raise UsageError(f"load takes paths, and pandas, Polars or Arrow tables; not {type(frame).__name__}.")
     with unreadable(name, "a table"):

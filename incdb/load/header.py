@@ -32,6 +32,9 @@ class Row(NamedTuple):
     def filled(self) -> int:
         return sum(map(bool, self.cells))
 
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
 
 def first_rows(grid: Grid, skip: int | None) -> list[Row]:
     """Some rows that are not blank. The grid keeps them."""

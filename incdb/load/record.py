@@ -42,11 +42,8 @@ class Load:
 
     @classmethod
     def read(cls, row: Any) -> Self:
-        first_release = {
-            "paths": {str(Path(row.file).resolve()): row.load_id},
-            "mark": row.load_id if row.repeats == "apart" else None,
-        }
-        own = row.options.pop("file", first_release)
+        mark = row.load_id if row.repeats == "apart" else None
+        own = row.options.pop("file", None) or {"paths": {_place(Path(row.file)): row.load_id}, "mark": mark}
         return cls(**row._asdict(), **own)
 
     @property
@@ -59,12 +56,12 @@ class Arrival:
     """A file that is offered to the table. A data frame has no path."""
 
     def __init__(self, spool: Spool, path: Path | None) -> None:
-        self.spool, self.digest, self.opening = spool, spool.digest(spool.lines), opening(spool.sample, spool)
+        self.spool, self.digest = spool, spool.digest(spool.lines)
+        self.opening = opening((None if spool.numbered else key, items) for key, items in spool.sample)
         self.path = self.checksum = self.modified = None
         if path:
             sheet = f" [{spool.layout.format.sheet.casefold()}]" if spool.layout.format.sheet else ""
-            self.path = str(path.resolve()).encode(errors="backslashreplace").decode() + sheet
-            self.modified = path.stat().st_mtime
+            self.path, self.modified = _place(path) + sheet, path.stat().st_mtime
             with path.open("rb") as file:
                 self.checksum = hashlib.file_digest(file, "sha256").hexdigest() + sheet
 
@@ -98,8 +95,24 @@ class Record(list[Load]):
         """The entry for `Load.paths` that makes a load the last at that path."""
         return {path: 1 + max((load.paths.get(path, 0) for load in self), default=0)} if path else {}
 
-    def replaced(self) -> set[int]:
-        return {load_id for load in self for load_id in load.replaces}
+    def earlier_version(self, arrival: Arrival, replacing: bool, others: list[Arrival]) -> Load | None:
+        """The load of a file that has since grown, been corrected, or is now read in another way.
+
+        Failing that, --repeats replace means what was at its path, unless that is now one of the `others`.
+        """
+        gone = {number for load in self for number in load.replaces} if arrival.spool.numbered else set()
+        last = self.last_at(arrival.path)
+        if last and last.load_id in gone:
+            last = None
+        if last:
+            untouched = not last.checksum and (arrival.modified or 0) < last.loaded_at.timestamp()
+            if untouched or arrival.resembles(last, 1) or arrival.continues(last):
+                return last
+        for load in reversed(self):
+            same_bytes = arrival.checksum and arrival.checksum == load.checksum
+            if load.load_id not in gone and (same_bytes or arrival.resembles(load, STRANGERS_PROOF)):
+                return load
+        return last if replacing and last and all(last.digest != each.digest for each in others) else None
 
     def without(self, arrivals: list[Arrival]) -> list[Load]:
         """The loads that none of these files would bring back. A data frame may stand for any one frame."""
@@ -108,22 +121,14 @@ class Record(list[Load]):
         covered = {number for load in found if load for number in (load.load_id, *load.replaces)}
         return [load for load in self if load.load_id not in covered]
 
-    def earlier_version(self, arrival: Arrival) -> Load | None:
-        """The load of a file that has since grown, been corrected, or is now read in another way."""
-        gone = self.replaced() if arrival.spool.numbered else set()
-        last = self.last_at(arrival.path)
-        if last and last.load_id not in gone:
-            untouched = not last.checksum and (arrival.modified or 0) < last.loaded_at.timestamp()
-            if untouched or arrival.resembles(last, 1) or arrival.continues(last):
-                return last
-        for load in reversed(self):
-            same_bytes = arrival.checksum and arrival.checksum == load.checksum
-            if load.load_id not in gone and (same_bytes or arrival.resembles(load, STRANGERS_PROOF)):
-                return load
-        return None
+
+def opening(baskets: Iterable[tuple[object, list[str]]]) -> list[int]:
+    """A hash of each first basket's key, if it has one, and items."""
+    return [
+        crc32(ascii(("" if key is None else key, sorted(items))).encode())
+        for key, items in islice(baskets, OPENING)
+    ]
 
 
-def opening(baskets: Iterable[tuple[object, list[str]]], like: Spool) -> list[int]:
-    """A hash of each first basket: of its items, and of its key if the file has keys."""
-    texts = (str(("" if like.numbered else key, sorted(items))) for key, items in islice(baskets, OPENING))
-    return [crc32(text.encode()) for text in texts]
+def _place(path: Path) -> str:
+    return str(path.resolve()).encode(errors="backslashreplace").decode()

@@ -11,7 +11,7 @@ from psycopg.types.json import Jsonb
 from incdb.capture.definition import Name
 from incdb.errors import Error, UsageError
 from incdb.load.format import Format
-from incdb.load.record import Load, Record
+from incdb.load.record import OPENING, Arrival, Load, Record, opening
 from incdb.load.table import Table, names
 from incdb.load.values import Reading
 from incdb.postgres.database import MAX_NAME_BYTES, Database, commas
@@ -66,6 +66,21 @@ class Sales(Table):
         self.run(
             "save", load.load_id, load.file, load.lines, load.digest, load.repeats, Jsonb(load.stored_options)
         )
+
+    def take_back(self, first_load_id: int) -> None:
+        if self.created:
+            self.run("drop")
+            self.loads.run("drop")
+        else:
+            self.run("forget", first_load_id)
+
+    def recall_opening(self, arrival: Arrival) -> None:
+        """The first release did not record a file's first baskets, but the table has them."""
+        last = self.record.last_at(arrival.path)
+        if last and last.opening is None and arrival.spool.numbered:
+            last.opening = opening(
+                self.run("opening", last.load_id, OPENING, item=names([arrival.spool.item]))
+            )
 
     def retype(self, name: str, reading: Reading, known: list[str] | None) -> None:
         """Change a column's type: by reading its `known` values anew, or else by a cast."""

@@ -4,9 +4,11 @@ import logging
 
 from psycopg import sql
 
+from incdb.capture.definition import Definition
 from incdb.errors import Error
 from incdb.load.columns import Column, Use
 from incdb.load.format import Format
+from incdb.load.header import squash
 from incdb.load.sales import Sales
 from incdb.load.spool import Spool
 from incdb.load.target import Target
@@ -14,6 +16,31 @@ from incdb.load.values import INTEGER, Reading
 
 UNFIT = {"time": "text", "quantity": "text", "expression": "text", "label": "numeric"}
 """For each use, a type that the column may have only because nothing used it."""
+
+
+def align(table: Sales, model: Definition | None, spools: list[Spool]) -> None:
+    """Give the files' columns the names that they have in the table, or else in the first file."""
+    roles = model or spools[0]
+    numbered = table.columns.get("basket") == "int8" if table.columns else spools[0].numbered
+    known = {squash(name): name for name in table.columns}
+    for spool in spools:
+        strangers = set(spool.names).difference(known.values(), table.columns)
+        spool.rename({name: known.get(squash(name), name) for name in strangers})
+        if set(spool.basket) == set(roles.basket):
+            spool.basket = roles.basket
+        own, wanted = [*spool.basket, spool.item], [*roles.basket, roles.item]
+        moves = {old: new for old, new in zip(own, wanted, strict=False) if old != new}
+        clash = any(squash(old) in known or new in spool.names for old, new in moves.items())
+        if spool.numbered != numbered or len(own) != len(wanted) or clash:
+            key = "no basket keys" if spool.numbered else f"its basket key in {', '.join(spool.basket)}"
+            raise Error(
+                f"{spool.name} has {key} and its items in {spool.item}, unlike the other sales of {table}."
+                " Check --layout, --basket and --item, or give it its own --table and --model. If the first"
+                " load chose wrongly, give --redo."
+            )
+        spool.rename(moves)
+        known = {squash(name): name for name in spool.names} | known
+    table.key = spools[0].basket
 
 
 class Shape:
@@ -28,7 +55,7 @@ class Shape:
         uses = target.uses(first, names)
         for spool in new:
             for name in sorted(uses.keys() - spool.names):
-                if uses[name] != "quantity" or target.literal(name) is not None:
+                if uses[name] != "quantity" or target.example(name) is not None:
                     raise Error(
                         f"{spool.name} has no column {name!r}, which the model uses. Export it with that."
                     )
@@ -66,7 +93,7 @@ class Shape:
         if unfit or (stored == "text" and not known):
             stored = None
         column = Column(name, use, spools, stored, known, self.format, table.earlier)
-        if not stored and (literal := self.target.literal(name)) and not column.sample:
+        if not stored and (example := self.target.example(name)) and not column.sample:
             # With no values to go by, it takes the type of what it is compared with.
-            column = Column(name, use, [], None, [literal], self.format, table.earlier)
+            column = Column(name, use, [], None, [example], self.format, table.earlier)
         return column.reading()

@@ -135,7 +135,7 @@ class Spool:
             for i in (
                 range(len(header.cells))[:10] if layout.item is None else (layout.basket[0], layout.item)
             ):
-                echoes = echoes[np.array(pc.equal(batch.column(i, echoes), "".join(header.cells[i : i + 1])))]
+                echoes = echoes[np.array(pc.equal(batch.column(i, echoes), header.cell(i)))]
         blank = len(batch.lines) - len(filled)
         self.rows.update({SALES: 0, "header": headers + len(echoes), "title": titles, "blank": blank})
         rows = np.delete(rows, np.searchsorted(rows, echoes))

@@ -47,9 +47,10 @@ def _only(pattern: str, values: pa.Array) -> pa.Array:
 
 def _grouped_number(mark: str, separator: str, values: pa.Array) -> pa.Array:
     """As people write them: 1,234.50, -$3, or (3) for -3."""
-    values = pc.replace_substring_regex(values, r"[\s\xa0]*[$€£¥][\s\xa0]*", "")
+    values = pc.utf8_normalize(values, "NFKC")  # Full-width digits, and every kind of space.
+    values = pc.replace_substring_regex(values, r"\s*[$€£¥]\s*", "")
     values = pc.replace_substring_regex(values, r"^\((.*)\)$|^(.*)-$|^\x{2212}(.*)$", r"-\1\2\3")
-    gap = rf"[{separator} '\xa0\x{{202f}}\x{{2019}}]"
+    gap = rf"[{separator} '\x{{2019}}]"
     whole = rf"({WHOLE}|[1-9]\d?\d?({gap}\d{{3}}){{1,5}})"
     values = _only(rf"-?({whole}([{mark}]\d{{1,40}})?|[{mark}]\d{{1,40}}){EXPONENT}", values)
     return pc.replace_substring(pc.replace_substring_regex(values, gap, ""), mark, ".")

@@ -119,8 +119,8 @@ INSERT INTO {record} (load_id, file, lines, digest, repeats, options) VALUES ($1
 ON CONFLICT (load_id) DO UPDATE SET options = excluded.options;
 
 -- name: opening
--- The first $2 baskets of load $1.
-SELECT {key}, array_agg({item}) FROM {table} WHERE load_id = $1 GROUP BY 1 ORDER BY 1 LIMIT $2;
+-- The first $2 baskets of load $1, whose file had no keys.
+SELECT NULL AS key, array_agg({item}) AS items FROM {table} WHERE load_id = $1 GROUP BY {key} ORDER BY {key} LIMIT $2;
 
 -- name: delete_lines
 DELETE FROM {table} WHERE load_id = $1;

@@ -33,7 +33,7 @@ def spool(tmp_path):
         if isinstance(content, str | bytes):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         framed = not isinstance(content, str | bytes | None)
-        grid = read_frame("the frame", content) if framed else read_file(path, format, scratch)
+        grid = read_frame(content) if framed else read_file(path, format, scratch)
         spool = Spool(grid, find_layout(grid, format, Format()), scratch / "lines")
         doubts.ask(spool, first=True)
         return spool

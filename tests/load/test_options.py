@@ -1,5 +1,7 @@
 """What `load` chooses for the model, and the source options that it passes on."""
 
+from datetime import date
+
 import pandas as pd
 import pytest
 
@@ -28,6 +30,21 @@ def test_a_clear_quantity_and_name_apply_and_load_says_so(model, shop, file):
     model.load(file("1.csv", RETAIL), file("2.csv", RETAIL), redo=True, quantity="none", names="none")
     assert baskets(shop) == {"1": "J1T1", "2": "J1", "C3": "T1"}
     assert model.names(["J1"]) == ["J1"]
+
+
+def test_a_later_load_changes_options_and_types_the_columns_that_they_use(model, shop, file):
+    sales = file("1.csv", RETAIL)
+    model.load(sales)
+    assert shop.execute("SELECT min(day) FROM sales").fetchone() == ("03/01/19",)
+    with pytest.raises(Error, match="--dates day-first"):
+        model.load(sales, time="Day")
+    options = {"time": "Day", "dates": "day-first", "customer": "CustomerID", "value": "Unit Price"}
+    model.load(sales, quantity="none", **options)
+    assert shop.execute("SELECT min(day), min(customerid) FROM sales").fetchone() == (date(2019, 1, 3), "7")
+    assert baskets(shop) == {"1": "J1T1", "2": "J1", "C3": "T1"}
+    model.load(sales, where="day > '2019-01-10'")
+    assert baskets(shop) == {"2": "J1", "C3": "T1"}
+    assert model.verify() == []
 
 
 def test_a_column_that_the_model_does_not_use_never_stops_a_load(model, shop, file):
@@ -70,3 +87,15 @@ def test_a_data_frame_is_loaded_once_like_the_file_of_its_lines(model, shop, fil
     assert baskets(shop) == {"1": "ab", "2": "a"}
     with pytest.raises(UsageError, match="pandas, Polars or Arrow"):
         model.load([["a", "b"]])
+
+
+def test_categories_come_from_a_catalogue_or_from_the_sales(model, shop, file):
+    sales = file("1.csv", "receipt,sku,Kind / 1,a,x / 1,b,y / 2,c,x / 2,b,y")
+    products = file("products.csv", "sku,aisle / a,p / b,q / c,p")
+    model.load(sales, catalogue=products, categories="products(sku,aisle)")
+    assert shop.execute("SELECT name, items FROM incdb.levels WHERE level = 1").fetchone() == ("aisle", 2)
+    model.load(catalogue=file("products.csv", "sku,aisle / a,p / b,q / c,r"))
+    assert shop.execute("SELECT name, items FROM incdb.levels WHERE level = 1").fetchone() == ("aisle", 3)
+    model.load(sales, categories="sales(SKU,Kind)")
+    assert shop.execute("SELECT name, items FROM incdb.levels WHERE level = 1").fetchone() == ("kind", 2)
+    assert model.verify() == []

@@ -1,0 +1,75 @@
+"""The source options that `load` chooses by itself, where the columns leave no doubt."""
+
+from psycopg import sql
+
+from incdb.capture.definition import Columns
+from incdb.errors import UsageError
+from incdb.load.catalogue import names_table
+from incdb.load.header import ITEM_NAMES, matching, squash
+from incdb.load.sales import Sales
+from incdb.load.spool import Spool
+from incdb.load.table import Table
+from incdb.load.target import Target
+
+QUANTITY_NAMES = ["(item|lineitem|order|sales)?(quantity|qty)(ordered|sold)?|units(sold)?"]
+NAME_NAMES = [
+    "(item|product|article|lineitem)(name|title)?",
+    "(item|product|article|lineitem)?desc(ription)?",
+]
+
+
+def choose_quantity(target: Target, sales: Sales) -> None:
+    """A new model takes a clear quantity column, unless --where has a say about it."""
+    found = _named(list(sales.columns), QUANTITY_NAMES)
+    if (
+        target.definition
+        or "quantity" in target.given
+        or not found
+        or target.rest_of("where", found[0]) is not None
+    ):
+        return
+    numbers = len(found) == 1 and sales.columns[found[0]] in ("int8", "numeric")
+    if numbers and sales.value("often_positive", column=sql.Identifier(found[0])):
+        target.choose("quantity", found[0], f"Returns cancel sales, by the column {found[0]}.")
+    else:
+        target.notes.append(f"Every line counts, as {found[0]} is not clearly the quantity. See --quantity.")
+
+
+def choose_catalogues_names(target: Target, catalogue: Table, item: str) -> None:
+    """A catalogue with the item's column and a name gives the names, if it or the model is new."""
+    model = target.definition
+    if "names" in target.given or (model and not catalogue.created):
+        return
+    if model and model.names and model.names.table != names_table(model.source):
+        return
+    codes = [name for name in catalogue.columns if squash(name) == squash(item)]
+    found = _named([name for name in catalogue.columns if name not in codes], ["name|title", *NAME_NAMES])
+    if codes and len(found) == 1:
+        names = Columns(catalogue.name, [codes[0], found[0]])
+        target.choose(
+            "names", str(names), f"Items take their names from the column {found[0]} of {catalogue}."
+        )
+
+
+def choose_own_names(target: Target, sales: Sales, spool: Spool) -> str | None:
+    """The column of the sales that names the items: by --names COL, as before, or by default."""
+    given, model, table = target.given.get("names"), target.definition, names_table(sales.name)
+    columns = [name for name in sales.columns if name not in (*spool.basket, spool.item)]
+    if given is None and model:
+        return model.names.names[1] if model.names and model.names.table == table else None
+    if given is None:
+        digits = any(character.isdigit() for _, items in spool.sample[:5] for character in items[0])
+        found = _named(columns, NAME_NAMES) if digits or matching([spool.item], ITEM_NAMES[:1]) else []
+    elif given == "none" or "(" in given:
+        return None
+    elif not (found := [name for name in columns if squash(name) == squash(given)][:1]):
+        raise UsageError(f"--names is 'TABLE(ID_COL,NAME_COL)', or one of {', '.join(columns)}.")
+    if len(found) != 1:
+        return None
+    names = Columns(table, [spool.item, found[0]])
+    target.choose("names", str(names), f"Items take their names from the column {found[0]}.")
+    return found[0]
+
+
+def _named(columns: list[str], patterns: list[str]) -> list[str]:
+    return [columns[i] for i in matching(columns, patterns)]
