@@ -69,7 +69,8 @@ def _header(spool: Spool) -> Iterator[str]:
     top, *rest = [layout.header, *layout.rows] if layout.header else layout.rows
     rest = [row for row in rest if row.cells != top.cells]
     if rest and (_may_be_a_sale if layout.header else _may_be_a_header)(layout, top, rest):
-        yield f"starts with {listed(top.cells, 8)}, which may be a header or a sale. Give --header or --no-header."
+        cells = listed(top.cells, 8)
+        yield f"starts with {cells}, which may be a header or a sale. Give --header or --no-header."
 
 
 def _may_be_a_sale(layout: Layout, header: Row, rest: list[Row]) -> bool:
