@@ -14,7 +14,7 @@ from incdb.load.format import Format
 from incdb.load.grid import Rows
 from incdb.load.header import ITEM_NAMES, Head, first_rows, matching
 from incdb.load.sales import Sales, find_name
-from incdb.load.spool import check_width, column_names, filled_rows
+from incdb.load.spool import column_names
 from incdb.load.table import Table, names
 from incdb.postgres.database import Database
 
@@ -37,9 +37,9 @@ def load_catalogue(db: Database, path: Path, encoding: str | None) -> Table:
             )
 
         def cells(batch: Rows) -> list[pa.Array]:
-            rows = filled_rows(batch)
+            rows = batch.filled()
             rows = rows[batch.lines[rows] > header.line]
-            check_width(grid, batch, rows, len(columns))
+            grid.check_width(batch, rows, len(columns))
             return [batch.column(i, rows) for i in range(len(columns))]
 
         _empty(table, columns, key=columns[next(iter(matching(columns, ITEM_NAMES)), 0)])

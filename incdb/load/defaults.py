@@ -58,7 +58,7 @@ def choose_own_names(target: Target, sales: Sales, spool: Spool) -> str | None:
     if given is None and model:
         return model.names.names[1] if model.names and model.names.table == table else None
     if given is None:
-        digits = any(character.isdigit() for _, items in spool.sample[:5] for character in items[0])
+        digits = any(character.isdigit() for _, items in spool.sample()[:5] for character in items[0])
         found = _named(columns, NAME_NAMES) if digits or matching([spool.item], ITEM_NAMES[:1]) else []
     elif given == "none" or "(" in given:
         return None

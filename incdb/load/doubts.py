@@ -77,18 +77,14 @@ def _may_be_a_sale(layout: Layout, header: Row, rest: list[Row]) -> bool:
     if layout.kind == "matrix":
         quantities = any(cell not in PRESENT + ABSENT for row in rest for cell in row.cells[1:])
         return quantities and all(map(is_number, filter(None, header.cells)))
-    return any(
-        _has_digit(header.cell(i)) or header.cell(i) in (row.cell(i) for row in rest)
-        for i in layout.basket[:1]
-    )
+    keys = [[row.cell(i) for row in (header, *rest)] for i in layout.basket[:1]]
+    return any(_has_digit(name) or name in below for name, *below in keys)
 
 
 def _may_be_a_header(layout: Layout, top: Row, rest: list[Row]) -> bool:
     """It shares nothing with the other rows, and is unlike them in some way."""
-    cells, below = (
-        list(filter(None, top.cells)),
-        Counter(cell for row in rest for cell in set(row.cells) if cell),
-    )
+    cells = list(filter(None, top.cells))
+    below = Counter(cell for row in rest for cell in set(row.cells) if cell)
     if layout.kind == "matrix" or not below.keys().isdisjoint(cells):
         return False
     wordy = not any(map(_has_digit, cells))
@@ -133,9 +129,8 @@ def _other_columns(spool: Spool) -> Iterator[str]:
             odd = full and (len(cells) >= FEW_ROWS or (i == 0 and not layout.basket))
         else:
             sizes = [str(row.filled - 1 - len(layout.itemless)) for row in layout.rows]
-            odd = (cells == sizes and len(cells) > 2) or (
-                len(places) > 1 and not (i in places or name.isdecimal())
-            )
+            unlike = len(places) > 1 and not (i in places or name.isdecimal())  # Beside `Item 1, Item 2`.
+            odd = unlike or (cells == sizes and len(cells) > 2)
         if i not in layout.itemless and (odd or (i in receipts and spool.numbered)):
             yield (
                 f"has a column {name!r} of {listed(cells, 3)}, which may not be items. Give --basket"
@@ -157,8 +152,8 @@ def _no_values(spool: Spool) -> Iterator[str]:
 
 def _single_items(spool: Spool) -> Iterator[str]:
     """Baskets that all have one item mean a key that is a line's own, or whole baskets in one cell."""
-    format, keys = spool.layout.format, {key for key, _ in spool.sample}
-    items = [item for _, items in spool.sample for item in items]
+    format, sample = spool.layout.format, spool.sample()
+    keys, items = {key for key, _ in sample}, [item for _, items in sample for item in items]
     if format.split is not None or len(keys) < 2 or len(keys) < len(items) or spool.grid.lists:
         return
     if marks := [mark for mark in ",;|" if 4 * sum(mark in item for item in items) >= len(items)]:

@@ -37,6 +37,11 @@ class Rows(NamedTuple):
         places = self.offsets[rows] + column
         return self.cells.take(pa.array(places, mask=places >= self.offsets[rows + 1])).fill_null("")
 
+    def filled(self) -> Numbers:
+        """The rows that are not blank."""
+        ends = np.append(0, np.cumsum(pc.binary_length(self.cells)))
+        return np.flatnonzero(np.diff(ends[self.offsets]))
+
 
 @dataclass
 class Grid:
@@ -56,6 +61,21 @@ class Grid:
 
     def fault(self, line: int, complaint: str, kind: type[Error] = Error) -> Error:
         return kind(f"{self.name}, {'line' if self.delimiter else 'row'} {line}, {complaint}")
+
+    def check_width(self, batch: Rows, rows: Numbers, width: int) -> None:
+        """A sheet's row may be short, or have blanks to spare. In text, that is a value broken in two."""
+        widths = np.diff(batch.offsets)
+        for row in rows[widths[rows] != width]:
+            if self.delimiter:
+                advice = f"Mend that line: a value that holds {self.delimiter!r} needs quotes."
+                fields = f"{widths[row]} field{'s' * int(widths[row] > 1)}"
+                raise self.fault(batch.lines[row], f"has {fields} where the table has {width}. {advice}")
+            if widths[row] > width and joined(
+                batch.cells[batch.offsets[row] + width : batch.offsets[row + 1]]
+            ):
+                raise self.fault(
+                    batch.lines[row], f"has a value outside the table's {width} columns. Mend it."
+                )
 
 
 def batched(name: str, rows: Iterable[tuple[int, list[str]]]) -> Iterator[Rows]:

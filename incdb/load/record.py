@@ -57,7 +57,7 @@ class Arrival:
 
     def __init__(self, spool: Spool, path: Path | None) -> None:
         self.spool, self.digest = spool, spool.digest(spool.lines)
-        self.opening = opening((None if spool.numbered else key, items) for key, items in spool.sample)
+        self.opening = opening((None if spool.numbered else key, items) for key, items in spool.sample())
         self.path = self.checksum = self.modified = None
         if path:
             sheet = f" [{spool.layout.format.sheet.casefold()}]" if spool.layout.format.sheet else ""

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -14,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from incdb.errors import LimitError
-from incdb.load.grid import BETWEEN_ITEMS, Grid, Numbers, Rows, clean, joined
-from incdb.load.header import ABSENT, PRESENT, listed
+from incdb.load.grid import BETWEEN_ITEMS, Grid, Numbers, Rows, joined
+from incdb.load.header import ABSENT, PRESENT, is_number, listed
+from incdb.load.items import find_items
 from incdb.load.layout import Layout
 from incdb.postgres.database import MAX_NAME_BYTES
 from incdb.progress import progress
@@ -60,7 +60,7 @@ class Spool:
 
     def __str__(self) -> str:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.rows.items() if count)
-        first = [f"  The first basket has {listed(items, 8)}." for _, items in self.sample[:1]]
+        first = [f"  The first basket has {listed(items, 8)}." for _, items in self.sample()[:1]]
         return "\n".join([f"{self.name} is {self.layout}", f"  Rows: {kinds}.", *first])
 
     def rename(self, moves: dict[str, str]) -> None:
@@ -77,7 +77,6 @@ class Spool:
             for batch in map(reader.get_batch, range(reader.num_record_batches)):
                 yield batch.columns[-1], [batch[str(field)] for field in fields[:-1]]
 
-    @cached_property
     def sample(self) -> list[tuple[tuple[object, ...], list[str]]]:
         """The key and the items of the first baskets, or of their first runs of lines."""
         _, columns = next(self.read([*self.basket, self.item]), (None, []))
@@ -100,7 +99,7 @@ class Spool:
     def _lines(self, batch: Rows) -> list[pa.Array]:
         """A line for each item of the batch's rows, with the other cells of its row."""
         rows = self._body(batch)
-        owners, items = _items(self.grid, self.layout, batch, rows)
+        owners, items = find_items(self.grid, self.layout, batch, rows)
         columns: dict[int | str, pa.Array] = {}
         for i in self._named:
             if i == "number":
@@ -126,21 +125,24 @@ class Spool:
     def _body(self, batch: Rows) -> Numbers:
         """The rows that are neither blank, nor a title or a header."""
         layout, header = self.layout, self.layout.header
-        filled = filled_rows(batch)
+        filled = batch.filled()
         rows = filled[batch.lines[filled] >= layout.start]
         headers = int(bool(header and header.line in batch.lines))
-        titles, echoes = len(filled) - len(rows) - headers, rows[:0]
-        if header and not set(header.cells) <= {*PRESENT, *ABSENT}:
-            echoes = rows
-            for i in (
-                range(len(header.cells))[:10] if layout.item is None else (layout.basket[0], layout.item)
-            ):
-                echoes = echoes[np.array(pc.equal(batch.column(i, echoes), header.cell(i)))]
-        blank = len(batch.lines) - len(filled)
+        titles, blank = len(filled) - len(rows) - headers, len(batch.lines) - len(filled)
+        echoes = self._echoes(batch, rows)
         self.rows.update({SALES: 0, "header": headers + len(echoes), "title": titles, "blank": blank})
         rows = np.delete(rows, np.searchsorted(rows, echoes))
         if layout.kind != "baskets":
-            check_width(self.grid, batch, rows, len(layout.names))
+            self.grid.check_width(batch, rows, len(layout.names))
+        return rows
+
+    def _echoes(self, batch: Rows, rows: Numbers) -> Numbers:
+        """The rows that repeat the header. One that looks like a row of a matrix has no repeats."""
+        layout, header = self.layout, self.layout.header
+        if not header or all(cell in PRESENT + ABSENT or is_number(cell) for cell in header.cells):
+            return rows[:0]
+        for i in range(len(header.cells))[:10] if layout.item is None else (layout.basket[0], layout.item):
+            rows = rows[np.array(pc.equal(batch.column(i, rows), header.cell(i)))]
         return rows
 
     def _codes(self, values: pa.Array, name: str, lines: Numbers) -> pa.Array:
@@ -152,24 +154,6 @@ class Spool:
             raise self.grid.fault(line, "has a NUL, which is not text. Mend that line, or check --encoding.")
         blank = self.layout.format.blank
         return pc.if_else(pc.is_in(values, pa.array(blank)), "", values) if blank else values
-
-
-def filled_rows(batch: Rows) -> Numbers:
-    """Those that are not blank."""
-    ends = np.append(0, np.cumsum(pc.binary_length(batch.cells)))
-    return np.flatnonzero(np.diff(ends[batch.offsets]))
-
-
-def check_width(grid: Grid, batch: Rows, rows: Numbers, width: int) -> None:
-    """A sheet's row may be short, or have blanks to spare. In text, that shows a value that broke in two."""
-    widths = np.diff(batch.offsets)
-    for row in rows[widths[rows] != width]:
-        if grid.delimiter:
-            advice = f"Mend that line: a value that holds {grid.delimiter!r} needs quotes."
-            fields = f"{widths[row]} field{'s' * int(widths[row] > 1)}"
-            raise grid.fault(batch.lines[row], f"has {fields} where the table has {width}. {advice}")
-        if widths[row] > width and joined(batch.cells[batch.offsets[row] + width : batch.offsets[row + 1]]):
-            raise grid.fault(batch.lines[row], f"has a value outside the table's {width} columns. Mend it.")
 
 
 def column_names(header: Sequence[str]) -> list[str]:
@@ -192,72 +176,7 @@ def _table_columns(grid: Grid, layout: Layout) -> dict[int | str, str]:
         return {i: name for i, name in enumerate(column_names(layout.names)) if i not in layout.ignored}
     carried = list(dict.fromkeys([*layout.basket, *layout.roles.values()]))
     item, key, *others = column_names(["item", "basket", *(layout.names[i] for i in carried)])
-    named: dict[int | str, str] = dict(zip(carried, others, strict=True))
-    if len(layout.basket) < 2:
-        named = {(first := layout.basket[0] if layout.basket else "number"): key} | named | {first: key}
+    named: dict[int | str, str] = {} if layout.basket else {"number": key}
+    for i, name in zip(carried, others, strict=True):
+        named[i] = key if [i] == layout.basket else name
     return named | {"items": item}
-
-
-def _items(grid: Grid, layout: Layout, batch: Rows, rows: Numbers) -> tuple[Numbers, pa.Array]:
-    """The row of each item, and the items."""
-    if layout.item is not None:
-        owners, items = rows, batch.column(layout.item, rows)
-    else:
-        places = np.flatnonzero(pc.binary_length(batch.cells))
-        owners = np.repeat(np.arange(len(batch.lines)), np.diff(batch.offsets))[places]
-        columns = places - batch.offsets[owners]
-        chosen = np.isin(owners, rows) & ~np.isin(columns, layout.itemless)
-        owners, items = owners[chosen], batch.cells.take(places[chosen])
-        if layout.kind == "matrix":
-            return _bought(grid, layout, batch.lines, owners, columns[chosen], items)
-    if grid.lists and layout.item in (None, *grid.lists):
-        lists = pc.split_pattern(items, BETWEEN_ITEMS)
-    elif separator := layout.format.split:
-        lists = pa.array([_split(cell, separator) for cell in items.to_pylist()], pa.list_(pa.string()))
-    else:
-        return owners, items
-    items = clean(lists.flatten())
-    filled = np.flatnonzero(pc.binary_length(items))
-    return owners[pc.list_parent_indices(lists).to_numpy()[filled]], items.take(filled)
-
-
-def _split(cell: str, separator: str) -> list[str]:
-    """Also a list as Python, JSON or PostgreSQL writes it, where a quoted item may hold the separator."""
-    if cell[:1] + cell[-1:] not in ("[]", "{}"):
-        return cell.split(separator)
-    quoted, bare = r"""(['"])((?:\\.|(?!\1).)*)\1""", f"([^{re.escape(separator)}]+)"
-    return [plain or _unescape(text) for _, text, plain in re.findall(rf"\s*(?:{quoted}|{bare})", cell[1:-1])]
-
-
-def _unescape(text: str) -> str:
-    plain = text.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
-    return plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # JSON has surrogate pairs.
-
-
-def _bought(
-    grid: Grid, layout: Layout, lines: Numbers, owners: Numbers, columns: Numbers, cells: pa.Array
-) -> tuple[Numbers, pa.Array]:
-    """Of these cells of a matrix, those with a mark or a quantity above zero: their rows, and their items."""
-    encoded = cells.dictionary_encode()
-    meanings = np.array([_mark(cell.lower()) for cell in encoded.dictionary.to_pylist()], int)
-    marks = meanings[encoded.indices.to_numpy()]
-    for wrong in np.flatnonzero(marks < 0):
-        raise grid.fault(
-            lines[owners[wrong]],
-            f"has {cells[wrong].as_py()[:60]!r} in column {layout.names[columns[wrong]]!r}, where a matrix"
-            f" has 0, 1 or a quantity. Give --basket {columns[wrong] + 1} if that column holds the receipt,"
-            f" or --ignore {columns[wrong] + 1} to leave it out; else check --layout.",
-        )
-    labels = list(layout.names)
-    if layout.format.first_item is not None and not layout.header:
-        numbered = sorted(set(range(len(labels))) - set(layout.itemless))
-        for number, column in enumerate(numbered, layout.format.first_item):
-            labels[column] = str(number)
-    return owners[marks > 0], pa.array(labels).take(columns[marks > 0])
-
-
-def _mark(cell: str) -> int:
-    """1 if it was bought, 0 if not, and -1 if the cell says neither."""
-    if re.fullmatch(r"-?\d+([.,]\d+)?", cell):
-        return float(cell.replace(",", ".")) > 0
-    return 1 if cell in PRESENT else 0 if cell in (*ABSENT, "nan") else -1

@@ -92,6 +92,12 @@ def test_a_file_as_people_save_it_gives_the_clean_files_lines(lines, saved):
         ("9,a,b\n8,a\n", {"basket": ["1"]}, {"a": 2, "b": 1}),
         ("r,x\n9,a\n8,a\n", {"basket": ["1"], "item": "2"}, {"a": 2}),
         ("receipt,item\n1,a\n2,b\n3,a\n", {"split": ""}, {"a": 2, "b": 1}),
+        ("0,1,2\n0,1,2\n3,0,0\n", {"layout": "matrix", "header": True}, {"0": 1, "1": 1, "2": 1}),
+        (
+            "tid;items\n1;('a', 'b')\n2;(big) a,b (2)\n",
+            {"split": ","},
+            {"a": 1, "b": 1, "(big) a": 1, "b (2)": 1},
+        ),
         ("nan,rice\nrice\n", {"blank": []}, {"nan": 1, "rice": 2}),
         ("tid,items\n1,a; b\n2,a;\n3,\n", {"split": ";", "delimiter": ","}, {"a": 2, "b": 1}),
         (

@@ -119,8 +119,8 @@ class Rules:
         return True
 
 
-@pytest.mark.parametrize("keyed", [False, True])
-def test_any_sequence_of_files_follows_the_documented_rules(model, shop, tmp_path, keyed, seed=0):
+@pytest.mark.parametrize(("keyed", "seed"), [(False, 1), (True, 2)])
+def test_any_sequence_of_files_follows_the_documented_rules(model, shop, tmp_path, keyed, seed):
     generator, rules, files, serials = random.Random(seed), Rules(keyed), {}, iter(range(1000))
     names = [f"{folder}/{stem}.{'csv' if keyed else 'dat'}" for folder in "ns" for stem in "abc"]
     for folder in "ns":
@@ -179,6 +179,10 @@ def test_a_wrong_first_load_is_redone_unless_that_would_lose_sales(model, shop, 
         model.load(first, basket="customer", redo=True)
     with pytest.raises(Error, match="no column 'shopper'"):
         model.load(first, second, basket="shopper", redo=True)
+    model.create_view("best")
+    with pytest.raises(Error, match="discard the saved view best"):
+        model.load(first, second, basket="customer", redo=True)
+    model.drop_view("best")
     assert baskets(shop) == {"1": "a", "2": "bc", "3": "a"}
     model.load(first, second, basket="customer", redo=True)
     assert baskets(shop) == {"x": "abc", "y": "a"}
