@@ -114,12 +114,12 @@ class Rules:
                 return False
             sales = {key: items for key, items in sales.items() if key not in old} | new
             seen.append(content)
-            last_at[name] = serial
+            last_at = {path: other for path, other in last_at.items() if other != serial} | {name: serial}
         self.seen, self.sales, self.last_at = seen, sales, last_at
         return True
 
 
-@pytest.mark.parametrize(("keyed", "seed"), [(False, 1), (True, 2)])
+@pytest.mark.parametrize(("keyed", "seed"), [(False, 10), (True, 2)])
 def test_any_sequence_of_files_follows_the_documented_rules(model, shop, tmp_path, keyed, seed):
     generator, rules, files, serials = random.Random(seed), Rules(keyed), {}, iter(range(1000))
     names = [f"{folder}/{stem}.{'csv' if keyed else 'dat'}" for folder in "ns" for stem in "abc"]
