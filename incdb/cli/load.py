@@ -47,7 +47,7 @@ def register(commands: options.Commands) -> None:
     add("--ignore", metavar="COL[,COL]", help="columns to leave out")
     add("--split", metavar="CHAR", help="what separates the items in a cell that lists several")
     add("--blank", metavar="WORD[,WORD]", help="what stands for no basket or no item, such as nan")
-    add("--codes", choices=("whole", "verbatim"), help="whether the code 39.0 is 39")
+    add("--codes", choices=("plain", "verbatim"), help="whether to read the code 39.0 as 39")
     add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
     add("--skip", type=int, metavar="N", help="leave out the first N lines")
     add("--first-item", type=int, metavar="N", help="number the items of a matrix with no header from N")

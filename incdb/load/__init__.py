@@ -50,7 +50,7 @@ def load(
     encoding: str | None = None,
     dates: Literal["day-first", "month-first", "year-first"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
-    codes: Literal["whole", "verbatim"] | None = None,
+    codes: Literal["plain", "verbatim"] | None = None,
     min_count: int | Literal["auto"] | None = None,
     min_support: float | None = None,
     max_length: int | Literal["none"] | None = None,

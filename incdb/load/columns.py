@@ -20,7 +20,7 @@ from incdb.load.values import (
     MISSING,
     MOMENTS,
     TEXT,
-    WHOLE_CODE,
+    PLAIN_CODE,
     Reading,
 )
 
@@ -80,16 +80,23 @@ class Column:
 
     def _text(self) -> Reading:
         codes = self.format.codes or self.earlier.codes
-        if self.use in ("code", "key") and not codes:
-            floats, wholes = (self._find(partial(_matching, each)) for each in (r"^\d+\.0$", r"^\d+$"))
-            if floats and wholes:
-                raise floats.fault(
-                    f"while {wholes.place} so one code may be written in two ways. Give --codes whole to"
-                    " drop every .0, or --codes verbatim to keep them apart."
-                )
-        whole = self.use == "label" or (self.use in ("code", "key") and codes == "whole")
-        reading = WHOLE_CODE if whole else TEXT
+        coded = self.use in ("code", "key")
+        if coded and not codes:
+            self._check_spellings()
+        reading = PLAIN_CODE if self.use == "label" or (coded and codes == "plain") else TEXT
         return reading._replace(type=self.stored) if self.stored and self.stored not in NOUNS else reading
+
+    def _check_spellings(self) -> None:
+        """39.0 beside whole numbers, or a code in full-width letters beside the same in ordinary ones."""
+        for odd in (r"^\d+\.0$", "[\uff01-\uff5e]"):
+            if cell := self._find(partial(_matching, odd)):
+                plain = PLAIN_CODE.parse(pa.array([cell.value]))[0].as_py()
+                twin = r"^\d+$" if plain.isdecimal() else rf"^\Q{plain}\E$"
+                if other := self._find(partial(_matching, twin)):
+                    raise cell.fault(
+                        f"while {other.place} so one code may be written in two ways. Give --codes plain to"
+                        f" read it as {plain!r}, or --codes verbatim to keep each code as it is."
+                    )
 
     def _typed(self) -> Reading:
         readings = self._readings()

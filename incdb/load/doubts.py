@@ -115,7 +115,7 @@ def _blank_columns(spool: Spool) -> Iterator[str]:
 
 
 def _other_columns(spool: Spool) -> Iterator[str]:
-    """Where a row is a basket: a receipt, a count or a total among the items."""
+    """Where a row is a basket: a receipt, a count, a total or a remark among the items."""
     layout = spool.layout
     if layout.kind == "lines" or layout.format.ignore is not None:
         return
@@ -130,7 +130,10 @@ def _other_columns(spool: Spool) -> Iterator[str]:
         else:
             sizes = [str(row.filled - 1 - len(layout.itemless)) for row in layout.rows]
             unlike = len(places) > 1 and not (i in places or name.isdecimal())  # Beside `Item 1, Item 2`.
-            odd = unlike or (cells == sizes and len(cells) > 2)
+            remark = (
+                len(cells) > 5 and set(cells[1:]) == {cells[1]} - {"", cells[0]} and not is_number(cells[1])
+            )
+            odd = unlike or remark or (cells == sizes and len(cells) > 2)
         if i not in layout.itemless and (odd or (i in receipts and spool.numbered)):
             yield (
                 f"has a column {name!r} of {listed(cells, 3)}, which may not be items. Give --basket"

@@ -10,7 +10,7 @@ CHOICES = {
     "layout": ("lines", "baskets", "matrix"),
     "dates": ("day-first", "month-first", "year-first"),
     "decimal": ("point", "comma"),
-    "codes": ("whole", "verbatim"),
+    "codes": ("plain", "verbatim"),
 }
 REMEMBERED = (
     "layout",

@@ -45,6 +45,11 @@ def _only(pattern: str, values: pa.Array) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(values, f"^(?:{pattern})$"), values, None)
 
 
+def _plain_code(values: pa.Array) -> pa.Array:
+    """Without full-width letters, and without the .0 that it got as a floating-point number."""
+    return pc.replace_substring_regex(pc.utf8_normalize(values, "NFKC"), r"^(\d+)\.0$", r"\1")
+
+
 def _grouped_number(mark: str, separator: str, values: pa.Array) -> pa.Array:
     """As people write them: 1,234.50, -$3, or (3) for -3."""
     values = pc.utf8_normalize(values, "NFKC")  # Full-width digits, and every kind of space.
@@ -97,8 +102,7 @@ def _day(order: str, text: str) -> str | None:
 
 
 TEXT = Reading("text", lambda values: values)
-WHOLE_CODE = Reading("text", lambda values: pc.replace_substring_regex(values, r"^(\d+)\.0$", r"\1"))
-"""For a code that was a floating-point number on its way here: 39.0 is 39."""
+PLAIN_CODE = Reading("text", _plain_code)
 INTEGER = Reading("int8", partial(_only, f"-?{WHOLE}"))
 DECIMAL = Reading("numeric", partial(_only, rf"-?{WHOLE}(\.\d{{1,40}})?{EXPONENT}"))
 GROUPED = [

@@ -55,10 +55,10 @@ def test_a_column_that_the_model_does_not_use_never_stops_a_load(model, shop, fi
         ("XL", "01/02/2024"),
     ]
 
-    with pytest.raises(Error, match=r"'2\.0'.*--codes whole"):
+    with pytest.raises(Error, match=r"'2\.0'.*--codes plain"):
         model.load(file("3.csv", "receipt,item / 2.0,c"))
     with pytest.raises(Error, match="repeats baskets"):
-        model.load(file("3.csv", "receipt,item / 2.0,c"), codes="whole")
+        model.load(file("3.csv", "receipt,item / 2.0,c"), codes="plain")
 
 
 def test_a_header_alone_gives_an_empty_model_that_takes_the_next_file(model, shop, file):
