@@ -19,8 +19,8 @@ from incdb.load.values import (
     INTEGER,
     MISSING,
     MOMENTS,
-    TEXT,
     PLAIN_CODE,
+    TEXT,
     Reading,
 )
 
