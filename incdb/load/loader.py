@@ -90,7 +90,7 @@ class Loader:
                     new or "names" in target.given
                 ):
                     beside.append(gather_names(sales, first.item, name))
-            notes = [*(str(each.spool) for each in self.added), *target.notes]
+            summaries = [str(each.spool) for each in self.added]
         with self._taken_back_on_failure(), _dropped_on_failure(beside):
             refresh = target.refresh() if target.definition else target.attach(sales, first)
         lines = sum(each.spool.lines - each.known_lines for each in self.added)
@@ -98,7 +98,8 @@ class Loader:
             log.warning(
                 "No line of %s counts. Check --where, --quantity, --window and --max-basket-size.", sales
             )
-        return Loaded(str(sales), [each.spool.name for each in self.added], lines, refresh, notes)
+        names = [each.spool.name for each in self.added]
+        return Loaded(str(sales), names, lines, refresh, summaries + target.notes)
 
     def _read(self, file: object, scratch: Path) -> Arrival:
         path = Path(file) if isinstance(file, str | os.PathLike) else None

@@ -100,6 +100,9 @@ class Target:
         if not self.given and self.storage == Storage():
             return model.refresh()
         model.set(**self.given, **asdict(self.storage))
+        with model.db.model():
+            if Definition.read(model.db) != self.definition:
+                self.notes.append("The model now has the new options.")
         try:
             return model.refresh()
         except Error:

@@ -42,7 +42,8 @@ def test_a_later_load_changes_options_and_types_the_columns_that_they_use(model,
     model.load(sales, quantity="none", **options)
     assert shop.execute("SELECT min(day), min(customerid) FROM sales").fetchone() == (date(2019, 1, 3), "7")
     assert baskets(shop) == {"1": "J1T1", "2": "J1", "C3": "T1"}
-    model.load(sales, where="day > '2019-01-10'")
+    for changed in (True, False):
+        assert ("new options" in str(model.load(sales, where="day > '2019-01-10'"))) == changed
     assert baskets(shop) == {"2": "J1", "C3": "T1"}
     assert model.verify() == []
 
