@@ -26,8 +26,9 @@ class Succession:
         by_signature = {(old.kind, old.name): (old, labels) for old, labels in self._old}
         objects = record.objects(self._db)
         for new in objects:
-            old, labels = by_signature.get((new.kind, new.name)) or by_name.get(_name(new), (new, None))
-            if labels and old.oid != new.oid:
+            predecessor = by_signature.get((new.kind, new.name)) or by_name.get(_name(new))
+            if predecessor and predecessor[0].oid != new.oid:
+                old, labels = predecessor
                 # Where the level has changed, the old grants would give too much or too little.
                 labels.put_on(self._db, new, with_grants=old.level == new.level)
         # A view that was granted by hand may call other functions than before.
