@@ -97,7 +97,7 @@ def check_source(db: Database, definition: Definition) -> Survey:
             found = survey(db, definition)
     for table in found.watched:
         if not table.row.owned:
-            raise Error(f"Only the owner of {table.name} can put triggers on it. Attach as that role.")
+            raise Error(f"Only the owner of {table.name} can put triggers on it. Run this as that role.")
     return found
 
 
@@ -113,7 +113,7 @@ def _as_reader_of_source() -> Iterator[None]:
     try:
         yield
     except errors.InsufficientPrivilege as error:
-        raise Error(f"This role may not read the source: {describe(error)} Attach as its owner.") from None
+        raise Error(f"This role may not read the source: {describe(error)} Run this as its owner.") from None
 
 
 def _tell_of_slow_tables(found: Survey) -> None:

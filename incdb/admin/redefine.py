@@ -8,6 +8,7 @@ has the next refresh compare the whole source.
 
 import json
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, replace
@@ -18,6 +19,7 @@ from incdb.admin import attach
 from incdb.capture import Capture, Changes, categories, holds, locks, missed, names, options, triggers
 from incdb.capture.definition import Definition
 from incdb.capture.reading import Reader
+from incdb.capture.repair import count_install
 from incdb.capture.survey import Survey, survey
 from incdb.capture.turn import Source, Take
 from incdb.errors import Error
@@ -117,6 +119,7 @@ class _Switch(Capture):
 
 def _fit_triggers(db: Database, definition: Definition) -> None:
     """One table at a time. The last step touches the catalogs, so running workers read the definition."""
+    installs: Counter[str] = Counter()
 
     def step() -> bool:
         with holds.holding(db, definition, db.model) as hold:
@@ -127,6 +130,7 @@ def _fit_triggers(db: Database, definition: Definition) -> None:
                 triggers.remove(db, strays)
             elif unsound:
                 triggers.install(db, definition, unsound[0])
+                count_install(unsound[0], installs)
             else:
                 triggers.recompile(db, found.watched)
             return not (strays or unsound)

@@ -100,7 +100,7 @@ def _step(db: Database, definition: Definition, installs: Counter[str]) -> Surve
                 triggers.remove(db, strays)
             else:
                 triggers.install(db, definition, unsound[0])
-                _count_install(unsound[0], installs)
+                count_install(unsound[0], installs)
         except errors.InsufficientPrivilege as error:
             reason = earlier and found.fingerprint.change_since(earlier)
             raise Error(
@@ -111,7 +111,7 @@ def _step(db: Database, definition: Definition, installs: Counter[str]) -> Surve
     return None
 
 
-def _count_install(table: Relation, installs: Counter[str]) -> None:
+def count_install(table: Relation, installs: Counter[str]) -> None:
     installs[triggers.function(table)] += 1
     if installs[triggers.function(table)] > MAX_INSTALLS:
         raise locks.Blocked(

@@ -109,6 +109,8 @@ class Capture:
                 except _Outdated:
                     continue
                 except Error as error:
+                    if afresh and isinstance(error.__cause__, DataError):
+                        raise _faulty_row(source.reader.definition, error) from error.__cause__
                     if afresh or isinstance(error, ConnectionLost | locks.Blocked):
                         raise
                     # The source may be gone, the model attached anew, or a change not logged. A survey tells.
@@ -229,6 +231,13 @@ class Source:
             query = hold.limited(_query(reader, way))
             self._copies[kind] = compose("capture/log.copy", query=query).as_string()
         return self._copies[kind]
+
+
+def _faulty_row(definition: Definition, error: Error) -> Error:
+    culprit = " or ".join(definition.expressions) or "the view"
+    return Error(
+        f"A row of {definition.source} cannot be read: {error} Correct it, or have {culprit} allow for it."
+    )
 
 
 def _query(reader: Reader, way: Way) -> sql.Composed:

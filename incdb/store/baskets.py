@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from incdb.errors import Inconsistent
 from incdb.mining.compiled import Array
 from incdb.mining.contents import Contents
 from incdb.mining.index import Index
@@ -96,6 +97,8 @@ def compare(
     difference, rows = Difference(), BasketRows()
     unmentioned = np.ones(state.last_tid + 1 if complete else 0, np.bool_)
     for tids, stale, gone, details, amounts, items, texts in arrivals:
+        if len(amounts) != len(items.values) * state.valued:
+            raise Inconsistent("the model and its source disagree on whether there is a value")
         known = tids != 0
         if complete:
             unmentioned[tids] = False
