@@ -55,7 +55,8 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING MESSAGE = format(
             '%s needs a model with --%s. Add it with %s.', question, option, set_command(
                 '--' || option
-                || CASE option WHEN 'value' THEN ' SQL' WHEN 'categories' THEN ' ''TABLE(ID_COL, COL, ...)''' ELSE ' COL' END
+                || CASE option WHEN 'value' THEN ' SQL' WHEN 'categories' THEN ' ''TABLE(ID_COL, COL, ...)'''
+                    ELSE ' COL' END
             )
         );
     END IF;

@@ -14,7 +14,8 @@ LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     SELECT * FROM stored
     WHERE key = (
-            SELECT bit_xor(DISTINCT item_key(item, (SELECT seed FROM levels WHERE level = $2))) FROM unnest(wanted) AS item
+            SELECT bit_xor(DISTINCT item_key(item, (SELECT seed FROM levels WHERE level = $2)))
+            FROM unnest(wanted) AS item
         )
         -- `IS TRUE` keeps the planner off the inverted index, which is slow for a best-seller.
         AND (items @> wanted AND items <@ wanted) IS TRUE;
@@ -34,7 +35,8 @@ LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cach
 BEGIN
     RETURN coalesce(
         (SELECT count FROM stored_row($1, $2)),
-        CASE WHEN (SELECT keep FROM settings) = 'closed' THEN (SELECT max(count) FROM stored WHERE items @> $1 AND level = $2) END
+        CASE WHEN (SELECT keep FROM settings) = 'closed'
+            THEN (SELECT max(count) FROM stored WHERE items @> $1 AND level = $2) END
     );
 END $$;
 
@@ -43,7 +45,8 @@ LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cach
 #variable_conflict use_column
 BEGIN
     RETURN coalesce(
-        CASE cardinality(items) WHEN 0 THEN (SELECT baskets FROM levels WHERE level = $2) ELSE stored_count(items, $2) END,
+        CASE cardinality(items) WHEN 0 THEN (SELECT baskets FROM levels WHERE level = $2)
+            ELSE stored_count(items, $2) END,
         cardinality(tids_with(item_ids(items, level), level))
     );
 END $$;
@@ -70,7 +73,8 @@ BEGIN
         SELECT items, amounts, first, unnest(items) AS second
         FROM (
             SELECT *, unnest(items) AS first FROM contents_of(coalesce(segment, ARRAY(
-                SELECT DISTINCT unnest(tids_of_item(id, $2)) FROM (SELECT DISTINCT ids[1] FROM wanted) AS rarest (id) ORDER BY 1
+                SELECT DISTINCT unnest(tids_of_item(id, $2))
+                FROM (SELECT DISTINCT ids[1] FROM wanted) AS rarest (id) ORDER BY 1
             )), $2)
         ) AS line
         WHERE (first IN (SELECT ids[1] FROM wanted)) IS TRUE
@@ -114,7 +118,8 @@ CALL open_to_readers('item_counts');
 CREATE VIEW floors AS
 SELECT length, floor_at(floors, length) AS min_count
 FROM settings, generate_series(1, cardinality(floors) + (cardinality(floors) > 1)::int) AS length;
-COMMENT ON VIEW floors IS 'The count from which itemsets of each length are stored. The last row holds for longer ones.';
+COMMENT ON VIEW floors IS
+    'The count from which itemsets of each length are stored. The last row holds for longer ones.';
 CALL open_to_readers('floors');
 
 CREATE VIEW complete_itemsets AS

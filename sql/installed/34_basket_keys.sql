@@ -52,7 +52,8 @@ DECLARE
 BEGIN
     -- Some keys have several spellings: 1.0 and 1.00, or one moment in two time zones.
     SELECT typed_key(), format(
-        'SELECT %s AS part FROM unnest($1) AS key OFFSET 0', CASE count(*) WHEN 1 THEN 'ARRAY[key]' ELSE 'row_fields(key)' END
+        'SELECT %s AS part FROM unnest($1) AS key OFFSET 0', CASE count(*) WHEN 1 THEN 'ARRAY[key]'
+            ELSE 'row_fields(key)' END
     ) INTO typed, given
     FROM key_columns
     HAVING bool_or(type <> ALL ('{int2,int4,int8,uuid,text,varchar}'::regtype[]::oid[]) OR NOT deterministic);

@@ -45,7 +45,8 @@ BEGIN
     END IF;
     RETURN (
         m, segment, baskets,
-        ARRAY(SELECT greatest(floor, least_count()) FROM unnest(CASE WHEN needed IS NULL THEN m.floors ELSE ARRAY[needed] END) AS floor),
+        ARRAY(SELECT greatest(floor, least_count())
+            FROM unnest(CASE WHEN needed IS NULL THEN m.floors ELSE ARRAY[needed] END) AS floor),
         coalesce(check_at_least('max_length', max_length, 1), m.max_length, any_length), sorted(containing), any_length
     )::question;
 END $$;

@@ -41,7 +41,8 @@ BEGIN
     THEN
         remedies := remedies || format('min_count %s (--min-count %1$s)', floor_at((q.model).floors, q.max_length));
     END IF;
-    RAISE program_limit_exceeded USING MESSAGE = format('%s Ask for %s.', cause, array_to_string(remedies, ', or for '));
+    RAISE program_limit_exceeded
+        USING MESSAGE = format('%s Ask for %s.', cause, array_to_string(remedies, ', or for '));
 END $$;
 
 CREATE FUNCTION too_many_itemsets(q question) RETURNS text
@@ -57,7 +58,8 @@ CREATE FUNCTION standing_order(q question, some_items text[], tids int[]) RETURN
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     WITH holder AS (
-        SELECT items FROM contents_of(tids, (q).model.level) WHERE items @> (SELECT item_ids(some_items, (q).model.level))
+        SELECT items FROM contents_of(tids, (q).model.level)
+        WHERE items @> (SELECT item_ids(some_items, (q).model.level))
     )
     SELECT format(
         'The same %s items (%s, ...) are together in %s, as in a standing order or a very large basket. Their'
@@ -123,13 +125,15 @@ BEGIN
         FROM contents_of(tids, at_level) OFFSET 0
     ), rarest AS (
         -- Each item, with the more frequent items of each of its baskets.
-        SELECT ranked[place] AS rank, count(*)::int, sum(place - 1) AS steps, array_agg(ROW(ranked[:place - 1])) AS baskets
+        SELECT ranked[place] AS rank, count(*)::int, sum(place - 1) AS steps,
+            array_agg(ROW(ranked[:place - 1])) AS baskets
         FROM (SELECT ranked, generate_subscripts(ranked, 1) AS place FROM ranked) AS line
         GROUP BY 1 ORDER BY 1
     ), grown (items, count, key, parent, last, bits, rarest_count) AS (
         SELECT inserted(containing, codes[rank]), count, given_key # keys[rank], given_key, rank, NULL::varbit, count
         FROM (SELECT rank, count, sum(steps) OVER (ORDER BY rank) AS steps FROM rarest) AS so_far
-        WHERE steps <= most_steps() OR max_length = given + 1 OR refuse(q, too_many_steps(), given + 1, greatest(count, crowded))
+        WHERE steps <= most_steps() OR max_length = given + 1
+            OR refuse(q, too_many_steps(), given + 1, greatest(count, crowded))
         UNION ALL
         SELECT inserted(inserted(containing, codes[rank]), codes[other]), pair.count,
             given_key # keys[rank] # keys[other], given_key # keys[rank], other, bits, rarest.count
@@ -138,7 +142,8 @@ BEGIN
                 SELECT unnest(others) AS other, place::int
                 FROM ROWS FROM (unnest(baskets) AS (others int[])) WITH ORDINALITY AS basket (others, place)
             )
-            SELECT other, count(*)::int, CASE WHEN max_length > given + 2 THEN bitmap(array_agg(place), rarest.count) END AS bits
+            SELECT other, count(*)::int, CASE WHEN max_length > given + 2
+                THEN bitmap(array_agg(place), rarest.count) END AS bits
             FROM line
             WHERE other IN (SELECT other FROM line GROUP BY other HAVING count(*) >= pair_floor)
             GROUP BY other
@@ -146,11 +151,13 @@ BEGIN
         WHERE max_length > given + 1
         UNION ALL (
             WITH shorter AS (SELECT * FROM grown WHERE bits IS NOT NULL)
-            SELECT inserted(a.items, codes[b.last]), bit_count(a.bits & b.bits)::int, a.key # keys[b.last], a.key, b.last,
+            SELECT inserted(a.items, codes[b.last]), bit_count(a.bits & b.bits)::int, a.key # keys[b.last], a.key,
+                b.last,
                 CASE WHEN max_length > cardinality(a.items) + 1 THEN a.bits & b.bits END, a.rarest_count
             FROM shorter AS a JOIN shorter AS b ON a.parent = b.parent AND a.last > b.last
             WHERE bit_count(a.bits & b.bits) >= (SELECT floor_at(floors, cardinality(items) + 1) FROM shorter LIMIT 1)
-                -- Two signs that going on would pass a limit: too many candidates, or too many items that come together.
+                -- Two signs that going on would pass a limit: too many candidates, or too many items that come
+                -- together.
                 AND NOT EXISTS (
                     SELECT FROM (
                         SELECT max(cardinality(items)) AS length, sum(weight(bits)) * (count(*) - 1) / 2 AS steps
@@ -163,12 +170,15 @@ BEGIN
                     HAVING CASE
                         WHEN count(*) < 17 OR bit_count(bit_and(bits)) < floor_at(floors, max_length) THEN false
                         WHEN choose_up_to(count(*)::int - 1, max_length - cardinality(items)) > most
-                        THEN refuse(q, standing_order(q, max(items) || array_agg(codes[last]), tids), cardinality(items))
+                        THEN refuse(q, standing_order(q, max(items) || array_agg(codes[last]), tids),
+                            cardinality(items))
                     END
                 )
         )
     )
     SELECT items, count, NULL::numeric, key
-    FROM (SELECT items, count, key, rarest_count, sum(weight(bits)) OVER (ROWS UNBOUNDED PRECEDING) AS size FROM grown) AS so_far
-    WHERE size <= most OR refuse(q, too_many_itemsets(q), cardinality(items) - 1, CASE cardinality(items) WHEN 1 THEN crowded ELSE rarest_count END);
+    FROM (SELECT items, count, key, rarest_count, sum(weight(bits)) OVER (ROWS UNBOUNDED PRECEDING) AS size
+        FROM grown) AS so_far
+    WHERE size <= most OR refuse(q, too_many_itemsets(q), cardinality(items) - 1, CASE cardinality(items) WHEN 1
+        THEN crowded ELSE rarest_count END);
 END $$;

@@ -1,4 +1,7 @@
 -- The itemsets of a question, by the quickest way that is exact.
+--
+-- They pass from function to function as rows, which spill to disk, and not as arrays, which would fill memory. The
+-- planner cannot know how many there are, so the functions that join them switch off all joins but the hash join.
 
 -- A closed row stands for its subsets, each of which has the highest count of a row that holds it.
 CREATE FUNCTION derived(q question) RETURNS SETOF counted_itemset
@@ -12,7 +15,8 @@ BEGIN
         SELECT q.containing, key_of(q.containing, seed), items, count FROM stored_for(q)
         UNION ALL
         SELECT CASE WHEN q.containing = '{}' THEN items || rest[place] ELSE inserted(items, rest[place]) END,
-            key # item_key(rest[place], seed), CASE WHEN cardinality(items) + 1 < q.max_length THEN rest[place + 1:] END, count
+            key # item_key(rest[place], seed), CASE WHEN cardinality(items) + 1 < q.max_length
+                THEN rest[place + 1:] END, count
         FROM (SELECT *, generate_subscripts(rest, 1) AS place FROM subset) AS step
         WHERE rest[place] <> ALL (q.containing)
     )
@@ -74,7 +78,8 @@ BEGIN
         SELECT * FROM valued_itemsets_of(q)
     ), subset (items, key) AS (
         SELECT items, key FROM holding WHERE given = 1 OR (
-            SELECT check_size(count(*) * 2 ^ least(given, 64), 2e6, 'subsets', 'Name fewer items in containing.') FROM holding
+            SELECT check_size(count(*) * 2 ^ least(given, 64), 2e6, 'subsets', 'Name fewer items in containing.')
+            FROM holding
         ) IS NOT NULL
         UNION
         SELECT array_remove(items, item), key # item_key(item, (q.model).seed)

@@ -104,7 +104,8 @@ BEGIN
     )
     SELECT i.*
     FROM family AS f
-        LEFT JOIN (SELECT key, tids FROM stored_tids WHERE (level, length) = (at_level, q.max_length) AND (q.model).max_length > 0)
+        LEFT JOIN (SELECT key, tids FROM stored_tids WHERE (level, length) = (at_level, q.max_length)
+            AND (q.model).max_length > 0)
             AS longest USING (key),
         as_itemset(f.items, f.count, q.baskets, f.value) AS i
     WHERE NOT EXISTS (SELECT FROM longer WHERE key = f.key AND (maximal OR count = f.count))
@@ -127,7 +128,9 @@ CREATE VIEW closed_itemsets AS SELECT * FROM closed_itemsets();
 COMMENT ON VIEW closed_itemsets IS 'The closed itemsets at the highest floor.';
 CALL open_to_readers('closed_itemsets');
 
-CREATE FUNCTION maximal_itemsets(min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, level text DEFAULT NULL)
+CREATE FUNCTION maximal_itemsets(
+    min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, level text DEFAULT NULL
+)
 RETURNS SETOF itemset_row
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT
 BEGIN ATOMIC

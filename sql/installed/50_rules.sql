@@ -2,7 +2,8 @@
 
 CREATE TYPE rule_row AS (
     antecedent text[], consequent text[], count int, antecedent_count int, consequent_count int,
-    support float8, confidence float8, lift float8, leverage float8, conviction float8, value numeric, extra_value numeric
+    support float8, confidence float8, lift float8, leverage float8, conviction float8, value numeric,
+    extra_value numeric
 );
 
 -- Products are taken in bigint and divided once, so that independent items have a lift of exactly 1.
@@ -96,13 +97,15 @@ BEGIN
             WITH shorter AS MATERIALIZED (SELECT * FROM judged)
             SELECT r.left_key, r.right_key, r.length, greatest(confidence, max(best)), confidence > max(best)
             FROM (
-                SELECT left_key, right_key, length, confidence, left_key # item_key(unnest((rule).antecedent), seed) AS part
+                SELECT left_key, right_key, length, confidence,
+                    left_key # item_key(unnest((rule).antecedent), seed) AS part
                 FROM given WHERE length = (SELECT length + 1 FROM shorter LIMIT 1)
             ) AS r JOIN shorter ON (shorter.left_key, shorter.right_key) = (part, r.right_key)
             GROUP BY r.left_key, r.right_key, r.length, confidence
         )
     )
-    SELECT (rule).* FROM given LEFT JOIN (SELECT left_key, right_key, improves FROM judged WHERE improves) AS kept USING (left_key, right_key)
+    SELECT (rule).* FROM given LEFT JOIN (SELECT left_key, right_key, improves FROM judged WHERE improves) AS kept
+        USING (left_key, right_key)
     WHERE length = 1 OR improves;
 END $$;
 
@@ -136,12 +139,14 @@ BEGIN
         RETURN QUERY
         SELECT r.*
         FROM stored_rules AS s,
-            as_rule(array_remove(items, item), ARRAY[item], s.count, s.antecedent_count, s.consequent_count, m.baskets, s.value) AS r
+            as_rule(array_remove(items, item), ARRAY[item], s.count, s.antecedent_count, s.consequent_count,
+                m.baskets, s.value) AS r
         WHERE level = m.level AND tier > q.floors[1] / 2 AND s.count >= floor_at(q.floors, length)
             AND confidence >= min_confidence AND length <= q.max_length AND (containing = '{}' OR items @> containing);
     ELSE
         RETURN QUERY SELECT (rule).* FROM family_rules(q, max_consequent)
-        WHERE (rule).confidence >= min_confidence AND (containing = '{}' OR (rule).antecedent || (rule).consequent @> containing);
+        WHERE (rule).confidence >= min_confidence
+            AND (containing = '{}' OR (rule).antecedent || (rule).consequent @> containing);
     END IF;
 END $$;
 
@@ -153,12 +158,14 @@ CREATE FUNCTION rules(
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
 BEGIN ATOMIC
     SELECT * FROM rules_of(
-        asked(level, min_support, min_count, max_length, containing), min_confidence, max_consequent, redundant, consequent
+        asked(level, min_support, min_count, max_length, containing), min_confidence, max_consequent, redundant,
+            consequent
     );
 END;
 COMMENT ON FUNCTION rules IS 'The rules that reach the thresholds.';
 
--- Each side is a stored row, so that a condition on it finds that row, and from it the rules, through the inverted index.
+-- Each side is a stored row, so that a condition on it finds that row, and from it the rules, through the inverted
+-- index.
 CREATE VIEW rules AS
 SELECT r.*
 FROM stored_rules AS s

@@ -36,13 +36,15 @@ BEGIN
         FROM rules_of(q, NULL, max_consequent, true, consequents)
     ), lengths AS MATERIALIZED (
         SELECT length, count(*) AS rules, 2 ^ (length - 1) AS shares,
-            choose((q.model).items, length) * choose_up_to(length, least(coalesce(max_consequent, 1), length - 1)) AS tests
+            choose((q.model).items, length)
+                * choose_up_to(length, least(coalesce(max_consequent, 1), length - 1)) AS tests
         FROM found GROUP BY length
     ), tested AS MATERIALIZED (
         -- The first term of a p-value is quick, and mostly rules it out under every correction.
         SELECT *, fisher_p(count, antecedent_count, consequent_count, q.baskets) AS p
         FROM found JOIN lengths USING (length)
-        WHERE alpha = 1 OR from_ln(ln_chance(count, antecedent_count, consequent_count, q.baskets)) * shares * tests <= alpha * rules * 1.001
+        WHERE alpha = 1 OR from_ln(ln_chance(count, antecedent_count, consequent_count, q.baskets)) * shares * tests
+            <= alpha * rules * 1.001
     ), adjusted AS (
         SELECT *, least(1, shares * CASE correction
             WHEN 'bonferroni' THEN p * tests
@@ -54,7 +56,8 @@ BEGIN
     SELECT antecedent, consequent, count, antecedent_count, consequent_count, support, confidence, lift, leverage,
         conviction, adjusted_p, value, extra_value
     FROM adjusted
-    WHERE adjusted_p <= alpha AND confidence >= min_confidence AND (redundant IS NOT false OR (antecedent, consequent) IN (
+    WHERE adjusted_p <= alpha AND confidence >= min_confidence
+        AND (redundant IS NOT false OR (antecedent, consequent) IN (
         SELECT antecedent, consequent FROM rules_of(q, min_confidence, max_consequent, false, consequents)
     ));
 END $$;

@@ -46,7 +46,8 @@ BEGIN
             itemsets, (before.model).level, CASE side WHEN 'before' THEN before.segment ELSE after.segment END
         )
     )
-    SELECT key, items, coalesce(count_before, count), coalesce(count_after, count) FROM found LEFT JOIN other USING (key);
+    SELECT key, items, coalesce(count_before, count), coalesce(count_after, count) FROM found LEFT JOIN other
+        USING (key);
 END $$;
 
 -- The difference of two confidences in standard errors, by the test for two proportions.
@@ -73,7 +74,8 @@ CREATE FUNCTION compare_rules(
     lift_before float8, lift_after float8, z float8, lift_change float8, lift_z float8
 )
 LANGUAGE plpgsql STABLE SECURITY DEFINER
-SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB' SET enable_mergejoin = off SET enable_nestloop = off AS $$
+SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
+SET enable_mergejoin = off SET enable_nestloop = off AS $$
 #variable_conflict use_column
 DECLARE
     earlier question := asked(level, min_support, min_count, max_length, NULL, coalesce(before, '{}'));
@@ -101,14 +103,18 @@ BEGIN
             ELSE 'same'
         END,
         b.count, a.count, b.support, a.support, b.confidence, a.confidence, b.lift, a.lift,
-        test.z, CASE WHEN b.lift > 0 THEN a.lift / b.lift WHEN b.lift = 0 AND a.lift > 0 THEN 'Infinity' END, test.lift_z
-    FROM (SELECT *, item_key(unnest(items), (earlier.model).seed) AS own_key FROM family WHERE cardinality(items) > 1) AS whole
+        test.z, CASE WHEN b.lift > 0 THEN a.lift / b.lift WHEN b.lift = 0 AND a.lift > 0
+            THEN 'Infinity' END, test.lift_z
+    FROM (SELECT *, item_key(unnest(items), (earlier.model).seed) AS own_key FROM family
+        WHERE cardinality(items) > 1) AS whole
         LEFT JOIN family AS rest ON rest.key = whole.key # own_key
         LEFT JOIN family AS single ON single.key = own_key AND cardinality(single.items) = 1,
-        as_rule(rest.items, single.items, whole.count_before, rest.count_before, single.count_before, earlier.baskets) AS b,
+        as_rule(rest.items, single.items, whole.count_before, rest.count_before, single.count_before,
+            earlier.baskets) AS b,
         as_rule(rest.items, single.items, whole.count_after, rest.count_after, single.count_after, later.baskets) AS a,
         LATERAL (
-            SELECT b.count >= earlier.floors[1] AND b.confidence >= lowest, a.count >= later.floors[1] AND a.confidence >= lowest
+            SELECT b.count >= earlier.floors[1] AND b.confidence >= lowest, a.count >= later.floors[1]
+                AND a.confidence >= lowest
         ) AS thresholds (held, holds),
         LATERAL (
             SELECT confidence_z(b.count, b.antecedent_count, a.count, a.antecedent_count), lift_z(
@@ -123,4 +129,5 @@ BEGIN
         abs(test.lift_z) DESC NULLS LAST, abs(a.support - b.support) DESC NULLS LAST, a.count + b.count DESC,
         b.antecedent COLLATE "C", b.consequent COLLATE "C";
 END $$;
-COMMENT ON FUNCTION compare_rules IS 'The rules that hold in either of two segments, the clearest change of lift first.';
+COMMENT ON FUNCTION compare_rules IS
+    'The rules that hold in either of two segments, the clearest change of lift first.';
