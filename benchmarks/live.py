@@ -37,7 +37,7 @@ def latencies(sales: Shop, base: Ragged, floor: int) -> tuple[float, float]:
     with (
         subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as watch,
         psycopg.connect(sales.url, autocommit=True) as reader,
-        ThreadPoolExecutor(1) as till,
+        ThreadPoolExecutor(1) as checkout,
     ):
 
         def wait_for(count: int) -> float:
@@ -50,7 +50,7 @@ def latencies(sales: Shop, base: Ragged, floor: int) -> tuple[float, float]:
         try:
             sales.insert(datasets.of_lists([MARKS] * floor))
             wait_for(floor)
-            selling = till.submit(sell)
+            selling = checkout.submit(sell)
             seen = [wait_for(floor + 1 + n) for n in range(len(range(0, baskets.size, MARKED_EVERY)))]
         finally:
             watch.terminate()

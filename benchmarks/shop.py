@@ -1,7 +1,9 @@
 """A sales table that can be filled and changed, with a model on it and the recompute beside it."""
 
+import compileall
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -130,6 +132,7 @@ class Shop:
 
 def warm_up() -> None:
     """Import and compile everything, so that no timing includes that."""
+    compileall.compile_dir(Path(incdb.__file__).parent, quiet=1)
     baskets = datasets.of_lists([[1, 2], [1], [2, 3]])
     with shop(baskets) as small:
         small.build()

@@ -1,6 +1,6 @@
 """Checks a model in one snapshot, in two steps: its baskets against the source, its itemsets against those.
 
-It takes no turn and writes nothing, so workers and tills go on beside it.
+It takes no turn and writes nothing, so workers and sales go on beside it.
 """
 
 import logging

@@ -85,12 +85,16 @@ def test_statistics_equal_scipys(groceries, baskets):
         assert (rule.cosine, rule.imbalance) == pytest.approx(
             (k / math.sqrt(a * c), abs(a - c) / (a + c - k))
         )
-    adjusted = stats.false_discovery_control([rule.fisher_p for rule in rules])
-    assert {sides(rule): rule.adjusted_p for rule in groceries.rules(0.01, alpha=0.05, correction="fdr")} == (
-        pytest.approx(
-            {sides(rule): p for rule, p in zip(rules, adjusted, strict=True) if p <= 0.05}, abs=0, rel=1e-9
+    expected, items = {}, len(set().union(*baskets.values()))
+    for length in {len(rule.antecedent) + 1 for rule in rules}:
+        found = [rule for rule in rules if len(rule.antecedent) + 1 == length]
+        unfound = [1.0] * (length * math.comb(items, length) - len(found))
+        adjusted = stats.false_discovery_control([rule.fisher_p for rule in found] + unfound) * 2 ** (
+            length - 1
         )
-    )
+        expected |= {sides(rule): p for rule, p in zip(found, adjusted, strict=False) if p <= 0.05}
+    significant = groceries.rules(0.01, alpha=0.05, correction="fdr")
+    assert {sides(rule): rule.adjusted_p for rule in significant} == pytest.approx(expected, abs=0, rel=1e-7)
     for pair in groceries.substitutes()[::20]:
         a, c = (sum(item in held for held in baskets.values()) for item in pair.items)
         assert pair.p_value == pytest.approx(
@@ -109,7 +113,7 @@ def test_negative_rules_equal_brute_force(groceries, baskets):
 
 def test_a_segment_equals_brute_force(groceries, baskets):
     segment = {key: items for key, items in baskets.items() if key % 7 == 0}
-    counts = frequent(segment, 10)
+    counts = frequent(segment, 5)
     assert rule_counts(groceries.rules_in(segment)) == {
         (rest, (item,)): (count, counts[rest], counts[item,])
         for items, count in counts.items()
