@@ -6,12 +6,12 @@ from functools import partial
 from statistics import median
 from typing import Any
 
-import fim
 import psycopg
 
 import incdb
 from benchmarks import datasets
 from benchmarks.harness import database, heading, row, seconds, timed, times
+from benchmarks.recompute import mine
 
 Connection = psycopg.Connection[Any]
 
@@ -171,17 +171,6 @@ def recompute(shop: Connection) -> None:
                 for items, count in mine(baskets, floors):
                     copy.write_row((level, sorted(items), count))
         cursor.execute("CREATE INDEX ON recomputed (items)")
-
-
-def mine(baskets: list[list[str]], floors: list[int]) -> list[tuple[tuple[str, ...], int]]:
-    """One search for each distinct floor. The first is for one and two items, the last for all longer."""
-    by_length = [floors[0], *floors]
-    found = []
-    for floor in sorted(set(floors)):
-        shortest = by_length.index(floor) + 1
-        longest = {} if floor == floors[-1] else {"zmax": shortest + by_length.count(floor) - 1}
-        found += fim.eclat(baskets, supp=-floor, zmin=shortest, report="a", **longest)
-    return found
 
 
 def check(shop: Connection, model: incdb.Model) -> None:

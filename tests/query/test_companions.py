@@ -1,10 +1,14 @@
 """Companions: exact at any count, about the product and not about best-sellers, and helped by categories."""
 
+from collections import Counter
 from math import sqrt
 
+import numpy as np
 import pytest
 
 import incdb
+from benchmarks import datasets
+from benchmarks.shop import Shop
 from tests.planted import figures, plain_reader, plant
 from tests.questions import random_text
 
@@ -92,3 +96,17 @@ def test_a_product_with_enough_sales_borrows_nothing(model, shop):
     plant(model, shop, "ps " * 100 + "qt " * 99 + "x " * 400, dict.fromkeys("pq", ("pasta", "dry")))
     assert [(row.companion, row.via) for row in model.companions("p")] == [("s", None)]
     assert [(row.companion, row.via) for row in model.companions("q")] == [("t", None), ("s", "pasta")]
+
+
+def test_on_a_real_shop_every_product_that_shares_two_baskets_has_a_list(data, url, shop):
+    sales = Shop(url, shop)
+    sales.insert(datasets.fimi("retail").take(np.arange(8000)))
+    sharing = shop.execute(
+        "SELECT DISTINCT a.item::text FROM sales AS a JOIN sales AS b USING (basket) WHERE a.item <> b.item"
+        " GROUP BY a.item, b.item HAVING count(*) > 1"
+    )
+    with sales.model as model:
+        sales.build(min_count=20)
+        leaders = {row.item: row.companion for row in model.companions(top=1)}
+    assert leaders.keys() == {item for (item,) in sharing}
+    assert max(Counter(leaders.values()).values()) <= len(leaders) / 10

@@ -3,10 +3,11 @@
 import re
 import tracemalloc
 
+import numpy as np
 import pytest
 
 import incdb
-from benchmarks import datasets
+from benchmarks import datasets, recompute
 from benchmarks.shop import Shop
 from incdb.mining.batch import Size
 from incdb.refresh import floor
@@ -168,3 +169,17 @@ def test_growth_alone_leaves_the_usual_support_stored(mined, shop, monkeypatch):
         )
         done = model.refresh()
         assert done.min_count <= done.baskets / 1000
+
+
+def test_ten_copies_of_a_shop_answer_at_the_support_that_one_does(data, url, shop):
+    pytest.importorskip("fim", reason="needs the bench extra")
+    baskets, sales = datasets.fimi("T10I4D100K"), Shop(url, shop)
+    sales.insert(baskets)
+    once = recompute.mine(recompute.read(shop), baskets.size // 1000)
+    sales.insert(baskets.take(np.tile(np.arange(baskets.size), 9)))
+    with sales.model as model:
+        sales.build()
+        assert {frozenset(row.items): row.count for row in model.itemsets(0.001)} == {
+            frozenset(map(str, items)): 10 * count for items, count in once
+        }
+        assert len(model.rules(0.001)) == sum(len(items) for items, _ in once if len(items) > 1)
