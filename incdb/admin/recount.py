@@ -24,6 +24,7 @@ from incdb.store.state import Level, State
 
 BATCH_ROWS = 2_000
 BATCH_BYTES = 2 << 20
+SPARE_SIGNATURES = 1 << 20
 
 Words = NDArray[np.uint64]
 
@@ -37,6 +38,15 @@ class Batch(NamedTuple):
     """Itemset by item: 1 where the itemset holds the item."""
     well_formed: NDArray[np.bool_]
     """The TIDs rise."""
+
+
+class Extensions(NamedTuple):
+    """Stored itemsets of a batch, each with one more item, that reach their floor."""
+
+    owners: NDArray[np.int32]
+    items: NDArray[np.int32]
+    counts: NDArray[np.int64]
+    signatures: Words
 
 
 class Recount:
@@ -80,18 +90,31 @@ class Recount:
         )
 
     def differences(self) -> Iterator[str]:
-        # The 0 keeps a search of an empty store in bounds, and signs no itemset.
-        stored = np.concatenate([np.zeros(1, np.uint64), *map(self._signatures, self._batches())])
-        stored.sort()
+        """One pass clears an exact store. It takes a second to name the itemsets that are missing."""
+        stored, due = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint64)]
         for batch in self._batches():
-            yield from self._check(batch, stored)
+            sound, extensions = self._extend(batch)
+            yield from self._faults(batch, sound, extensions)
+            stored.append(self._signatures(batch))
+            due.append(extensions.signatures)
+            if sum(map(len, due)) > 2 * len(due[0]) + SPARE_SIGNATURES:
+                due = [np.unique(np.concatenate(due))]
+        missing = np.setdiff1d(np.concatenate(due), np.concatenate(stored))
+        for batch in self._batches() if len(missing) else ():
+            _, (owners, items, counts, signatures) = self._extend(batch)
+            nearest = missing[np.searchsorted(missing, signatures, "right") - 1]
+            for place in np.flatnonzero(nearest == signatures):
+                itemset = _text([*batch.rows[owners[place]].items, self.names[items[place]]])
+                subject = f"The closure of {itemset}" if self.closed else f"Itemset {itemset}"
+                yield f"{subject} is missing or lacks TIDs; its count is {counts[place]}."
 
     def _signatures(self, batch: Batch) -> Words:
         signatures: Words = batch.covers.sum(axis=1) + batch.members @ self.item_weights
         # A single item has its row whether or not it is closed.
         return signatures[[not self.closed or row.extension_count < row.count for row in batch.rows]]
 
-    def _check(self, batch: Batch, stored: Words) -> Iterator[str]:
+    def _extend(self, batch: Batch) -> tuple[NDArray[np.bool_], Extensions]:
+        """Which TID arrays list only baskets that hold their itemset, and the extensions of those."""
         max_length = self.state.max_length or len(self.names)
         listed, lengths = np.diff(batch.covers.indptr), np.diff(batch.members.indptr)
         floors = np.array(self.level.stored_floors)
@@ -108,9 +131,14 @@ class Recount:
 
         extends = ~inside & (counts >= floor[owners]) & (sound & (lengths < max_length))[owners]
         owners, items, sums, counts = (a[extends] for a in (owners, items, sums, counts))
+        signatures = sums + (batch.members @ self.item_weights)[owners] + self.item_weights[items]
+        return sound, Extensions(owners, items, counts, signatures)
+
+    def _faults(self, batch: Batch, sound: NDArray[np.bool_], extensions: Extensions) -> Iterator[str]:
+        listed, floor = np.diff(batch.covers.indptr), self.level.stored_floors[0]
         highest = np.zeros(len(listed), np.int64)
         if self.closed:
-            np.maximum.at(highest, owners, counts)
+            np.maximum.at(highest, extensions.owners, extensions.counts)
 
         for row, is_sound, count, extension, amount in zip(
             batch.rows, sound.tolist(), listed.tolist(), highest.tolist(), self._amounts(batch), strict=True
@@ -123,18 +151,11 @@ class Recount:
                 fault = "has a wrong value"
             elif extension == count > 0 and len(row.items) > 1:
                 fault = "is stored, but is not closed"
-            elif extension != (row.extension_count if row.extension_count >= floors[0] else 0):
+            elif extension != (row.extension_count if row.extension_count >= floor else 0):
                 fault = f"has extension count {row.extension_count}, not {extension}"
             else:
                 continue
             yield f"Itemset {_text(row.items)} {fault}."
-
-        due = sums + (batch.members @ self.item_weights)[owners] + self.item_weights[items]
-        missing = stored[np.searchsorted(stored, due, side="right") - 1] != due
-        for owner, item, count in zip(owners[missing], items[missing], counts[missing], strict=True):
-            itemset = _text([*batch.rows[owner].items, self.names[item]])
-            subject = f"The closure of {itemset}" if self.closed else f"Itemset {itemset}"
-            yield f"{subject} is missing or lacks TIDs; its count is {count}."
 
     def _amounts(self, batch: Batch) -> list[int] | list[None]:
         """Each itemset's own items' amounts, summed over the baskets that its array lists."""

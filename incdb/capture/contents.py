@@ -63,6 +63,7 @@ def summary(definition: Definition, fingerprint: Fingerprint) -> sql.Composed:
     time = compose("capture/contents.time", _line(definition.time)) if definition.time else None
     parts: dict[str, sql.Composable | None] = {
         "line_items": sql.SQL("array_agg({})").format(item),
+        "line_list": compose("capture/contents.listed", item),
         "oldest": time if definition.window else sql.SQL("NULL::timestamptz"),
         "sold_at": time,
     }
@@ -80,9 +81,15 @@ def summary(definition: Definition, fingerprint: Fingerprint) -> sql.Composed:
 
 
 def summed_up(definition: Definition, summaries: sql.Composable) -> sql.Composed:
-    """A query of summaries, with `items`, `amounts` and `too_large` added."""
+    """A query of summaries, with `items`, `amounts` and `too_large` added, and the items again as `list`.
+
+    The planner leaves out whichever of the two forms is not asked for.
+    """
     netted = "netted" if definition.value or definition.quantity else "as_listed"
-    baskets = compose(f"capture/contents.{netted}", summaries=summaries, valued=bool(definition.value))
+    listed = compose("capture/contents.listed", sql.Identifier("item"))
+    baskets = compose(
+        f"capture/contents.{netted}", summaries=summaries, listed=listed, valued=bool(definition.value)
+    )
     limited = "limited" if definition.max_basket_size else "unlimited"
     return compose(f"capture/contents.{limited}", baskets=baskets, limit=definition.max_basket_size)
 

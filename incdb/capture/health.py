@@ -133,7 +133,8 @@ def compared(db: Database, compare: Callable[[Snapshot], T]) -> Iterator[tuple[H
         if found.problem:
             raise Error(found.problem)
         now = survey(db, definition)
-        with slices.where_needed(hold, Reader(definition, now.fingerprint, now.key)) as reader:
+        whole = Reader(definition, now.fingerprint, now.key, as_arrays=True)
+        with slices.where_needed(hold, whole) as reader:
             db.run("capture/log.plan_one_pass")
             moment = sql.SQL("(SELECT knowledge_date FROM model)")
             return found, compare(Snapshot(found, reader.all_baskets(moment), reader.scanned_baskets(moment)))

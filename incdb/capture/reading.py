@@ -18,6 +18,8 @@ class Reader:
     definition: Definition
     fingerprint: Fingerprint
     key: Key
+    as_arrays: bool = False
+    """Give the items as text[], for a query in the server to work on."""
 
     def all_baskets(self, moment: sql.Composable, *, first: bool = False) -> sql.Composed:
         """Matched with the model's by text, since the stored keys may be of an earlier type."""
@@ -82,7 +84,8 @@ class Reader:
             commas(sql.Identifier(table, name) for name in ("oldest", *contents.details(self.definition)))
             for table in ("fresh", "stored")
         )
-        fields = {"digest": digest, "key_parts": key_parts, "details": details}
+        items = sql.Identifier("fresh", "items" if self.as_arrays else "list")
+        fields = {"items": items, "digest": digest, "key_parts": key_parts, "details": details}
         return compose(
             shape,
             fresh=contents.summed_up(self.definition, fresh),
@@ -92,6 +95,7 @@ class Reader:
                 "capture/reading.is_stored", digest=digest, equal=key.equal(key.stored("stored"), values)
             ),
             order=commas(values),
+            items=items,
             **parts,
         )
 

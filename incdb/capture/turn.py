@@ -35,8 +35,9 @@ Take = Callable[[Iterator[bytearray], list[str]], T]
 waiting for anything else, and writes nothing. After a read that gave way it is called again.
 
 The chunks are binary COPY output, and end between rows. The fields are `tid` (NULL if the basket is new),
-`stale` (its row in `basket` is out of date, whatever its contents), `items` (NULL if it is gone), `amounts`
-and the details. With a `reason` every basket of the source is listed, and any other is gone.
+`stale` (its row in `basket` is out of date, whatever its contents), `items` (each after a zero byte, or NULL
+if the basket is gone), `amounts` and the details. With a `reason` every basket of the source is listed, and
+any other is gone.
 """
 
 

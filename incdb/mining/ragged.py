@@ -58,6 +58,10 @@ class Ragged(NamedTuple):
         begins = self.starts[rows]
         return Ragged.of_spans(self.values, begins, self.starts[rows + 1] - begins)
 
+    def only(self, kept: Array) -> "Ragged":
+        """The same rows, empty where `kept` is false."""
+        return Ragged.of_spans(self.values, self.starts[:-1], self.lengths * kept)
+
     def sorted(self) -> "Ragged":
         """The same rows of 32-bit values, each in ascending order."""
         if _ascending(self.starts, self.values):

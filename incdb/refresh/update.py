@@ -127,7 +127,7 @@ class Update:
         """Bring one level's itemsets up to date. Its floors are chosen as the server writes the baskets."""
         db, state = self.db, self.state
         index, vocabulary = self.memory.indexes[level.level], self.memory.vocabularies[level.level]
-        itemsets = Itemsets(db, level, vocabulary, state.valued)
+        itemsets = Itemsets(db, state, level, vocabulary)
         with self._miner(index) as miner:
             plans = floor.plans(miner, state, level, work)
             with progress("Mining"), ThreadPoolExecutor(1) as thread, miner.stopped_on_failure():
@@ -138,8 +138,9 @@ class Update:
                 plan = first.result()
             while not self._carry_out(plan, level, itemsets):
                 plan = next(plans)
-            if itemsets.journal_is_long:
-                itemsets.repack(miner.search(plan.floors, afresh=True))
+            if itemsets.wasteful:
+                itemsets.clear()
+                itemsets.write(miner.search(plan.floors, afresh=True))
         floor.stand_on(state, level, plan.floors, work)
         index.settle()
 

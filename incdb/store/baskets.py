@@ -42,7 +42,7 @@ class Arrivals(NamedTuple):
             fields.null(ITEMS),
             fields.from_field(FIRST_DETAIL),
             fields.integer_arrays(AMOUNTS, wire.INT8).values,
-            *fields.text_arrays(ITEMS),
+            *fields.text_lists(ITEMS),
         )
 
 

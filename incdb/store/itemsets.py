@@ -13,14 +13,18 @@ from incdb.postgres.database import Database
 from incdb.progress import progress
 from incdb.store import bulk, wire
 from incdb.store.packing import pack
-from incdb.store.state import Level
+from incdb.store.state import Level, State
 from incdb.store.vocabulary import Vocabulary
 from incdb.threads import Ahead
 
 WRITE_SIZE = Size(50_000, 1 << 20)
 FIRST_UPDATE = 500
 """The first updates are small, so that the server starts on them while the search is still going."""
-SPARE_JOURNAL_BYTES = 1 << 20
+BLOCK_SLOTS = 32
+"""So many itemsets share a row of counts. More would make the rows too wide for the questions' joins."""
+ENTRY_BYTES = 12
+"""What a slot, or a run of the journal, takes beside its TIDs."""
+SPARE_WASTE_BYTES = 1 << 20
 
 Write = Callable[[], object]
 """A statement whose rows are encoded already. Encoding is done on a thread, while the server is writing."""
@@ -29,45 +33,34 @@ Write = Callable[[], object]
 class Itemsets:
     """Its methods keep the level's sizes true."""
 
-    def __init__(self, db: Database, level: Level, vocabulary: Vocabulary, valued: bool) -> None:
-        self.db, self.level, self.vocabulary, self.valued = db, level, vocabulary, valued
+    def __init__(self, db: Database, state: State, level: Level, vocabulary: Vocabulary) -> None:
+        self.db, self.state, self.level, self.vocabulary = db, state, level, vocabulary
 
     def clear(self) -> None:
         level = self.level
         self.db.run("store/itemsets.clear", level.level)
-        self._clear_arrays()
         level.items, level.itemsets, level.cells = 0, [0] * len(level.itemsets), [0] * len(level.cells)
+        level.waste_bytes = 0
 
     def prune(self, floors: Array) -> None:
         for lost in self.db.run("store/itemsets.prune", self.level.level, floors.tolist()):
             self.level.itemsets[lost.band] -= lost.itemsets
             self.level.cells[lost.band] -= lost.cells
+            self._waste(lost.itemsets, lost.cells)
 
     def write(self, batches: Iterable[Batch]) -> None:
-        self.level.journal_number += 1
-        self._send(self._writes(batches))
-
-    @property
-    def journal_is_long(self) -> bool:
-        """Whether it has grown as large as the arrays, at two bytes a cell."""
-        return self.level.journal_bytes > 2 * sum(self.level.cells) + SPARE_JOURNAL_BYTES
-
-    def repack(self, batches: Iterable[Batch]) -> None:
-        """Empty the journal, and take the TID arrays from a search afresh. No other row changes."""
-        self._clear_arrays()
-        piles = _piled(batches, WRITE_SIZE)
-        self._send(
-            write for pile in piles for write in self._new_arrays(pile, self.vocabulary.keys(pile.items))
-        )
-
-    def _clear_arrays(self) -> None:
-        self.db.run("store/itemsets.clear_arrays", self.level.level)
-        self.level.journal_bytes = 0
-
-    def _send(self, writes: Iterable[Write]) -> None:
-        with progress("Writing itemsets"), Ahead(writes, lead=6) as encoded:
+        with progress("Writing itemsets"), Ahead(self._writes(batches), lead=6) as encoded:
             for write in encoded:
                 write()
+
+    @property
+    def wasteful(self) -> bool:
+        """Whether writing the level afresh is worth its cost, which grows with the cells and the rows."""
+        level = self.level
+        return level.waste_bytes > 2 * sum(level.cells) + 50 * sum(level.itemsets) + SPARE_WASTE_BYTES
+
+    def _waste(self, entries: int, tids: int) -> None:
+        self.level.waste_bytes += int(ENTRY_BYTES * entries + 2 * tids)
 
     def _writes(self, batches: Iterable[Batch]) -> Iterator[Write]:
         """Most of a refresh is new counts, which go at once. The rest takes many statements, and so waits."""
@@ -75,7 +68,7 @@ class Itemsets:
         for batch in _piled(batches, Size(FIRST_UPDATE, WRITE_SIZE.cells)):
             updated = (batch.before > 0) & (batch.after > 0)
             if updated.any():
-                yield self._update(batch, self.vocabulary.keys(batch.items), updated)
+                yield self._update(batch.take(np.flatnonzero(updated)))
             self.level.itemsets, self.level.cells = np.add(
                 [self.level.itemsets, self.level.cells], batch.growth
             ).tolist()
@@ -85,33 +78,29 @@ class Itemsets:
             yield from self._other_writes(pile)
 
     def _other_writes(self, batch: Batch) -> Iterator[Write]:
-        level, keys = self.level, self.vocabulary.keys(batch.items)
         single, stored, stays = batch.items.lengths == 1, batch.before > 0, batch.after > 0
         if (stored & stays & single).any():
             yield self._update_items(batch.take(np.flatnonzero(stored & stays & single)))
         if not stays.all():
-            items = wire.parameter(batch.items.firsts[~stays & single], wire.INT4)
-            yield self._change(
-                "delete", (~stays).sum(), wire.parameter(keys[~stays], wire.INT8), level.level, items
-            )
-        yield from self._new_itemsets(batch, keys)
-        yield from self._new_items(batch)
-        yield from self._new_arrays(batch, keys)
-        level.items += int((single & ~stored).sum() - (single & ~stays).sum())
+            yield self._delete(batch.take(np.flatnonzero(~stays)))
+        if not stored.all():
+            yield from self._insert(batch.take(np.flatnonzero(~stored)))
+        yield from self._insert_items(batch)
+        self.level.items += int((single & ~stored).sum() - (single & ~stays).sum())
 
-    def _update(self, batch: Batch, keys: Array, which: Array) -> Write:
-        flipped = np.flatnonzero(which & (batch.items.lengths > 1) & (batch.tids.lengths > 0))
+    def _update(self, batch: Batch) -> Write:
+        keys = self.vocabulary.keys(batch.items)
+        flipped = np.flatnonzero((batch.items.lengths > 1) & (batch.tids.lengths > 0))
         runs = pack(batch.tids.take(flipped))
-        self.level.journal_bytes += 12 * len(flipped) + len(runs.values)
+        self._waste(len(flipped), len(runs.values) // 2)
         return self._change(
             "update",
-            which.sum(),
-            wire.parameter(keys[which], wire.INT8),
-            wire.parameter(batch.after[which], wire.INT4),
-            wire.parameter(_tiers(batch.after[which]), wire.INT4),
-            wire.parameter(batch.extensions[which], wire.INT4),
-            wire.parameter(batch.amounts[which & self.valued], wire.INT8),
-            self.level.journal_number,
+            len(keys),
+            wire.parameter(keys, wire.INT8),
+            wire.parameter(batch.after, wire.INT4),
+            wire.parameter(batch.extensions, wire.INT4) if self.state.keep == "closed" else None,
+            wire.parameter(batch.amounts, wire.INT8) if self.state.valued else None,
+            int(self._numbers(1)[0]),
             self.level.level,
             wire.parameter(keys[flipped], wire.INT8),
             wire.parameter(runs.starts[1:], wire.INT4),
@@ -119,7 +108,7 @@ class Itemsets:
         )
 
     def _update_items(self, items: Batch) -> Write:
-        flips = Ragged.of_spans(items.tids.values, items.tids.starts[:-1], items.tids.lengths * ~items.whole)
+        flips = items.tids.only(~items.whole)
         return self._change(
             "update_items",
             len(items.after),
@@ -132,21 +121,46 @@ class Itemsets:
             wire.parameter(flips.values, wire.INT4),
         )
 
-    def _new_itemsets(self, batch: Batch, keys: Array) -> Iterator[Write]:
-        if len(new := np.flatnonzero(batch.before == 0)):
-            key, items = wire.numbers(keys[new], ">i8"), batch.items.take(new)
-            yield self._copy("itemset", key=key, items=self.vocabulary.spell_sets(items))
-            yield self._copy(
-                "tally",
-                key=key,
-                count=wire.numbers(batch.after[new], ">i4"),
-                tier=wire.numbers(_tiers(batch.after[new]), ">i4"),
-                extension_count=wire.numbers(batch.extensions[new], ">i4"),
-                length=wire.numbers(items.lengths, ">i4"),
-                **{"amount": wire.numbers(batch.amounts[new], ">i8")} if self.valued else {},
-            )
+    def _delete(self, gone: Batch) -> Write:
+        keys = wire.parameter(self.vocabulary.keys(gone.items), wire.INT8)
+        single = gone.items.lengths == 1
+        self._waste(len(single), gone.before[~single].sum())
+        items = wire.parameter(gone.items.firsts[single], wire.INT4)
+        return self._change("delete", len(single), keys, self.level.level, items)
 
-    def _new_items(self, batch: Batch) -> Iterator[Write]:
+    def _insert(self, new: Batch) -> Iterator[Write]:
+        """New itemsets go into new blocks."""
+        size = len(new.after)
+        bounds = np.append(np.arange(0, size, BLOCK_SLOTS), size)
+        numbers = self._numbers(len(bounds) - 1)
+        block_of, place = np.divmod(np.arange(size), BLOCK_SLOTS)
+        block = wire.numbers(numbers, ">i8")
+
+        def by_slot(values: Array, element: int = wire.INT4) -> wire.Column:
+            return wire.integer_arrays(Ragged(bounds, values), element)
+
+        yield self._copy(
+            "itemset",
+            key=wire.numbers(self.vocabulary.keys(new.items), ">i8"),
+            block=wire.numbers(numbers[block_of], ">i8"),
+            slot=wire.numbers(place + 1, ">i2"),
+            length=wire.numbers(new.items.lengths, ">i4"),
+            items=self.vocabulary.spell_sets(new.items),
+        )
+        yield self._copy(
+            "tally",
+            block=block,
+            highest=wire.numbers(np.maximum.reduceat(new.after, bounds[:-1]), ">i4"),
+            counts=by_slot(new.after),
+            **{"extension_counts": by_slot(new.extensions)} if self.state.keep == "closed" else {},
+            **{"amounts": by_slot(new.amounts, wire.INT8)} if self.state.valued else {},
+        )
+        runs = pack(new.tids.only(new.items.lengths > 1))
+        packed = Ragged(runs.starts[bounds], runs.values)
+        ends = by_slot(runs.starts[1:] - packed.starts[block_of])
+        yield self._copy("tid_array", block=block, ends=ends, packed=wire.strings(packed))
+
+    def _insert_items(self, batch: Batch) -> Iterator[Write]:
         single, numbers = batch.items.lengths == 1, batch.items.firsts
         if len(new := np.flatnonzero(single & (batch.before == 0))):
             count, code = wire.numbers(batch.after[new], ">i4"), self.vocabulary.spell(numbers[new])
@@ -155,14 +169,9 @@ class Itemsets:
             tids = wire.integer_arrays(batch.tids.take(whole).sorted(), wire.INT4)
             yield self._copy("item_tids", id=wire.numbers(numbers[whole], ">i4"), tids=tids)
 
-    def _new_arrays(self, batch: Batch, keys: Array) -> Iterator[Write]:
-        if len(whole := np.flatnonzero((batch.items.lengths > 1) & batch.whole)):
-            yield self._copy(
-                "tid_array",
-                key=wire.numbers(keys[whole], ">i8"),
-                since=wire.numbers(np.full(len(whole), self.level.journal_number), ">i8"),
-                packed=wire.strings(pack(batch.tids.take(whole))),
-            )
+    def _numbers(self, blocks: int) -> Array:
+        self.state.last_block += blocks
+        return np.arange(self.state.last_block - blocks, self.state.last_block) + 1
 
     def _copy(self, table: str, **columns: wire.Column) -> Write:
         size = next(iter(columns.values()))[0].size
@@ -171,15 +180,10 @@ class Itemsets:
 
     def _change(self, name: str, rows: int, *parameters: object) -> Write:
         def change() -> None:
-            if self.db.run(f"store/itemsets.{name}", *parameters).rowcount != rows:
+            if self.db.run(f"store/itemsets.{name}", *parameters).fetchall()[0][0] != rows:
                 raise Inconsistent("a stored itemset is missing")
 
         return change
-
-
-def _tiers(counts: Array) -> Array:
-    """The highest power of two that each count reaches, but at least 16."""
-    return np.asarray(1 << np.frexp(counts.clip(16))[1] - 1)
 
 
 class _Pile:

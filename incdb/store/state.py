@@ -32,9 +32,8 @@ class Level:
     peak_cells: list[int] = field(default_factory=_by_band)
     churn: int = 0
     """Since the floors were chosen: the peaks of those two, and the baskets changed or deleted."""
-    journal_number: int = 0
-    journal_bytes: int = 0
-    """The number of the latest blocks in the journal of TIDs, and the size of all its blocks."""
+    waste_bytes: int = 0
+    """About what writing the level afresh would free: the journal, and the slots of deleted itemsets."""
 
 
 @dataclass
@@ -54,6 +53,8 @@ class State:
     last_tid: int
     valued: bool
     """The baskets have amounts."""
+    last_block: int
+    """Blocks of itemsets and rows of the journal are numbered in one series."""
     levels: list[Level]
 
     @classmethod

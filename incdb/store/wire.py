@@ -54,11 +54,14 @@ class Fields(NamedTuple):
         _, elements = self._spans(self.begins[:, field] + ARRAY_HEADER_BYTES, lengths * layout.itemsize)
         return Ragged.of_lengths(lengths, elements.view(layout)["value"].astype(np.int64))
 
-    def text_arrays(self, field: int) -> tuple[Ragged, Ragged]:
-        """Each row's distinct texts, as places among all distinct texts; and the bytes of those."""
-        arrays = self.begins[:, field].copy(), self.lengths[:, field].copy()
-        starts, codes, begins, ends = _intern(self.buffer, *arrays)
-        return Ragged(starts, codes), self._spans(begins, ends - begins)
+    def text_lists(self, field: int) -> tuple[Ragged, Ragged]:
+        """Each row's distinct texts, as places among all distinct texts; and the bytes of those.
+
+        The field has a zero byte before each text, and no text of PostgreSQL's holds one.
+        """
+        lists = self._spans(self.begins[:, field], self.lengths[:, field].clip(0))
+        starts, codes, begins, ends = _intern(*lists, len(lists.values) - int(np.count_nonzero(lists.values)))
+        return Ragged(starts, codes), Ragged.of_spans(lists.values, begins, ends - begins)
 
     def from_field(self, field: int) -> Ragged:
         """The rest of each row, as it came."""
@@ -157,26 +160,25 @@ def _split(buffer: Array, width: int) -> tuple[Array, Array]:
 
 
 @kernel
-def _intern(buffer: Array, begins: Array, lengths: Array) -> tuple[Array, Array, Array, Array]:
-    """Number the texts in these arrays by first appearance, through an open-addressing hash table.
+def _intern(bounds: Array, buffer: Array, total: int) -> tuple[Array, Array, Array, Array]:
+    """Number the `total` texts in these lists by first appearance, through an open-addressing hash table.
 
-    Returns each array's distinct numbers, ragged, and where each numbered text begins and ends.
+    Returns each list's distinct numbers, ragged, and where each numbered text begins and ends.
     """
-    total = 0
-    for row in range(len(begins)):
-        total += _length(buffer, begins[row] + 12) if lengths[row] > ARRAY_HEADER_BYTES else 0
-    starts, codes = np.zeros(len(begins) + 1, np.int64), np.empty(total, np.uint32)
+    rows = len(bounds) - 1
+    starts, codes = np.zeros(rows + 1, np.int64), np.empty(total, np.uint32)
     text_begins, text_ends = np.empty(total, np.int64), np.empty(total, np.int64)
     last_row = np.empty(total, np.uint32)
     slots = np.zeros(2 * total + 1, np.uint32)
     texts = size = 0
-    for row in range(len(begins)):
-        end = begins[row] + ARRAY_HEADER_BYTES
-        while end < begins[row] + lengths[row]:
-            begin, end = end + 4, end + 4 + _length(buffer, end)
+    for row in range(rows):
+        end = bounds[row]
+        while end < bounds[row + 1]:
+            begin = end = end + 1
             digest = np.uint64(1)
-            for at in range(begin, end):
-                digest = (digest ^ buffer[at]) * np.uint64(0x9E3779B97F4A7C15)
+            while end < bounds[row + 1] and buffer[end]:
+                digest = (digest ^ buffer[end]) * np.uint64(0x9E3779B97F4A7C15)
+                end += 1
             slot = np.int64((digest >> np.uint64(32)) * np.uint64(len(slots)) >> np.uint64(32))
             while slots[slot]:
                 other = slots[slot] - 1
@@ -187,7 +189,7 @@ def _intern(buffer: Array, begins: Array, lengths: Array) -> tuple[Array, Array,
                     break
                 slot = (slot + 1) % len(slots)
             if not slots[slot]:
-                text_begins[texts], text_ends[texts], last_row[texts] = begin, end, len(begins)
+                text_begins[texts], text_ends[texts], last_row[texts] = begin, end, rows
                 texts += 1
                 slots[slot] = texts
             code = slots[slot] - 1

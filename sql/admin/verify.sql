@@ -91,31 +91,33 @@ FROM stored AS i LEFT JOIN levels USING (level) LEFT JOIN level AS l USING (leve
         ('is at no level', seed IS NULL),
         ('has items that are repeated or out of order', i.items IS DISTINCT FROM due.sorted),
         ('has the wrong key', i.key <> due.key),
-        ('has the wrong length or tier', length <> cardinality(i.items) OR count / 2 >= tier),
+        ('has the wrong length', length <> cardinality(i.items)),
+        ('has a count above its block''s highest', count > highest),
         ('is stored below the floor', count < CASE length WHEN 1 THEN 1 ELSE floor_at(stored_floors, length) END),
         ('is longer than --max-length', length > max_length)
     ) AS rule (fault, broken)
 WHERE broken;
 
 -- name: paired_rows
--- Each itemset has one tally and one TID array, and each of those an itemset.
+-- Each itemset has a slot of its own, with a count and a TID array. The array of each item is some itemset's.
+SELECT format('Itemset %s %s.', items, fault)
+FROM (SELECT *, count(*) OVER (PARTITION BY block, slot) AS sharers FROM itemset) AS i
+    LEFT JOIN tally USING (block, level)
+    LEFT JOIN tid_array USING (block, level),
+    LATERAL (VALUES
+        ('shares its slot', sharers > 1),
+        ('has no count', counts[slot] IS NULL),
+        ('has no TID array', ends[slot] IS NULL),
+        ('is in a block that was never given out', block > (SELECT last_block FROM model))
+    ) AS rule (fault, broken)
+WHERE broken
+UNION ALL
 SELECT CASE
-    WHEN items IS NULL THEN format('The tally or TID array with key %s belongs to no itemset.', key)
-    WHEN tallies IS DISTINCT FROM 1 THEN format('Itemset %s has %s tallies.', items, coalesce(tallies, 0))
-    ELSE format('Itemset %s has %s TID arrays.', items, coalesce(arrays, 0))
+    WHEN code IS NULL THEN format('The TID array of the item number %s belongs to no item.', id)
+    ELSE format('Itemset %s has %s TID arrays.', ARRAY[code], coalesce(arrays, 0))
 END
-FROM itemset
-    FULL JOIN (SELECT key, level, count(*) AS tallies FROM tally GROUP BY 1, 2) AS t USING (key, level)
-    FULL JOIN (
-        SELECT key, level, count(*) AS arrays FROM (
-            SELECT key, level FROM tid_array
-            UNION ALL
-            SELECT coalesce(item_key(code, seed), id), level
-            FROM item_tids LEFT JOIN item USING (level, id) LEFT JOIN levels USING (level)
-        ) AS either
-        GROUP BY 1, 2
-    ) AS a USING (key, level)
-WHERE items IS NULL OR tallies IS DISTINCT FROM 1 OR arrays IS DISTINCT FROM 1;
+FROM item FULL JOIN (SELECT level, id, count(*) AS arrays FROM item_tids GROUP BY 1, 2) AS a USING (level, id)
+WHERE code IS NULL OR arrays IS DISTINCT FROM 1;
 
 -- name: single_items
 -- Each item that occurs has its two rows, with its count, however low.
@@ -141,7 +143,7 @@ FROM model, level AS l,
         SELECT array_agg(coalesce(itemsets, 0) ORDER BY length) AS itemsets, array_agg(coalesce(cells, 0) ORDER BY length) AS cells
         FROM generate_series(2, 7) AS length LEFT JOIN (
             SELECT least(length, 7) AS length, count(*) AS itemsets, sum(count::bigint + length) AS cells
-            FROM tally WHERE level = l.level GROUP BY 1
+            FROM stored WHERE level = l.level GROUP BY 1
         ) AS band USING (length)
     ) AS i,
     LATERAL (VALUES
@@ -172,5 +174,5 @@ SELECT tid, array_remove(items, NULL) AS items, amounts FROM contents WHERE leve
 
 -- name: itemsets
 -- Each itemset's TIDs as the views show them, as text, which leaves the worker's codecs out of it.
-SELECT items, count, extension_count, amount, coalesce(array_to_string(tids, ' ', '0'), '') AS tids
+SELECT items, coalesce(count, 0) AS count, extension_count, amount, coalesce(array_to_string(tids, ' ', '0'), '') AS tids
 FROM stored_tids WHERE level = $1;

@@ -10,6 +10,10 @@
 CASE WHEN octet_length({value}::text) <= 2000 THEN {value}::text
 ELSE left({value}::text, 200) || '... ' || encode(sha256(convert_to({value}::text, 'UTF8')), 'hex') END COLLATE "default";
 
+-- name: listed
+-- The items as the worker takes them, each after a zero byte. An array takes half as long again to make and send.
+'\x00' || string_agg(textsend({}), '\x00');
+
 -- name: time
 min({}::timestamptz);
 
@@ -28,7 +32,7 @@ array_agg({}::numeric);
 array_agg({}::numeric);
 
 -- name: as_listed
-SELECT *, line_items AS sold_items, NULL::int8[] AS sold_amounts FROM ({summaries}) AS summary;
+SELECT *, line_items AS sold_items, line_list AS sold_list, NULL::int8[] AS sold_amounts FROM ({summaries}) AS summary;
 
 -- name: netted
 -- Each item once, unless it was returned, with its amount in millionths. An absurd amount is cut, for the worker to
@@ -37,6 +41,7 @@ SELECT *, line_items AS sold_items, NULL::int8[] AS sold_amounts FROM ({summarie
 SELECT summary.*, net.*
 FROM ({summaries}) AS summary, LATERAL (
     SELECT CASE WHEN line_items IS NOT NULL THEN coalesce(array_agg(item), '{{}}') END AS sold_items,
+        CASE WHEN line_items IS NOT NULL THEN coalesce({listed}, '') END AS sold_list,
         CASE WHEN {valued} THEN array_agg(amount) END AS sold_amounts
     FROM (
         SELECT item COLLATE "C", least(greatest(
@@ -48,10 +53,11 @@ FROM ({summaries}) AS summary, LATERAL (
 ) AS net;
 
 -- name: unlimited
-SELECT *, sold_items AS items, sold_amounts AS amounts FROM ({baskets}) AS sold;
+SELECT *, sold_items AS items, sold_list AS list, sold_amounts AS amounts FROM ({baskets}) AS sold;
 
 -- name: limited
 SELECT *, CASE WHEN too_large THEN '{{}}' ELSE sold_items END AS items,
+    CASE WHEN too_large THEN '' ELSE sold_list END AS list,
     CASE WHEN too_large IS NULL THEN sold_amounts END AS amounts
 FROM (
     SELECT *, CASE

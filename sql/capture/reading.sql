@@ -17,7 +17,7 @@ EXISTS (SELECT FROM ({changed}) AS changed WHERE {matches});
 stored.digest = {digest} AND {equal};
 
 -- name: values
-fresh.items, fresh.amounts, {digest} AS digest, coalesce(fresh.basket, '') AS basket, {key_parts} AS key_parts, {details};
+{items} AS items, fresh.amounts, {digest} AS digest, coalesce(fresh.basket, '') AS basket, {key_parts} AS key_parts, {details};
 
 -- name: stale
 stored.tid IS NOT NULL
@@ -42,7 +42,7 @@ SELECT stored.tid, {stale}, {values}
 FROM ({changed}) AS changed
     CROSS JOIN LATERAL ({fresh}) AS fresh
     LEFT JOIN LATERAL (SELECT * FROM basket AS stored WHERE {is_stored} LIMIT 1) AS stored ON true
-WHERE fresh.items IS NOT NULL OR stored.tid IS NOT NULL
+WHERE {items} IS NOT NULL OR stored.tid IS NOT NULL
 ORDER BY {order};
 
 -- name: scanned
@@ -50,7 +50,7 @@ SELECT stored.tid, {stale}, {values}
 FROM ({changed}) AS changed
     LEFT JOIN basket AS stored ON {is_stored}
     LEFT JOIN ({fresh}) AS fresh ON {same_key}
-WHERE fresh.items IS NOT NULL OR stored.tid IS NOT NULL
+WHERE {items} IS NOT NULL OR stored.tid IS NOT NULL
 ORDER BY {order};
 
 -- name: unknown_key

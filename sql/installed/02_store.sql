@@ -27,8 +27,28 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN trim_scale(amount * 0.000001);
 
 CREATE VIEW stored AS
-SELECT key, tally.level, items, length, count, tier, extension_count, amount, as_value(amount) AS value
-FROM itemset JOIN tally USING (key);
+SELECT key, itemset.level, items, length, counts[slot] AS count, coalesce(extension_counts[slot], 0) AS extension_count,
+    amounts[slot] AS amount, as_value(amounts[slot]) AS value, block, slot, highest
+FROM itemset JOIN tally USING (block);
+
+-- A block's array with other figures in these slots, and with gains added there. A refresh writes through the two.
+CREATE FUNCTION assigned(figures int[], slots smallint[], others int[]) RETURNS int[]
+LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+BEGIN
+    FOR place IN 1..cardinality(slots) LOOP
+        figures[slots[place]] := others[place];
+    END LOOP;
+    RETURN figures;
+END $$;
+
+CREATE FUNCTION increased(figures bigint[], slots smallint[], gains bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+BEGIN
+    FOR place IN 1..cardinality(slots) LOOP
+        figures[slots[place]] := figures[slots[place]] + gains[place];
+    END LOOP;
+    RETURN figures;
+END $$;
 
 CREATE VIEW contents AS
 SELECT 0::smallint AS level, tid, items, amounts FROM basket WHERE cardinality(items) > 0

@@ -39,16 +39,15 @@ SELECT s.*, CASE
         LIMIT 1
     )
     ELSE (
-        SELECT flipped(unpacked(packed), ARRAY(
-            SELECT unnest(unpacked(run)) FROM unnest(numbers, runs) AS later (number, run) WHERE number > since
+        SELECT flipped(unpacked(substr(packed, first + 1, greatest(ends[slot] - first, 0))), ARRAY(
+            SELECT unnest(unpacked(run)) FROM unnest(numbers, runs) AS later (number, run) WHERE number > block
         ))
-        FROM tid_array WHERE key = s.key
-        LIMIT 1
+        FROM tid_array, coalesce(ends[slot - 1], 0) AS first WHERE block = s.block
     )
 END AS tids
 FROM stored AS s LEFT JOIN (
     SELECT key, array_agg(number) AS numbers, array_agg(substr(bytes, first + 1, last - first)) AS runs
-    FROM (SELECT number, keys, ends, packed || '' AS bytes FROM tid_journal OFFSET 0) AS block,
+    FROM (SELECT number, keys, ends, packed || '' AS bytes FROM tid_journal OFFSET 0) AS entry,
         unnest(keys, (0 || ends)[:cardinality(ends)], ends) AS run (key, first, last)
     GROUP BY key
 ) AS journal USING (key);

@@ -21,11 +21,11 @@ BEGIN ATOMIC
         AND (items @> wanted AND items <@ wanted) IS TRUE;
 END;
 
--- The stored rows that reach a count. The index is on `tier`.
+-- The stored rows that reach a count. `highest` rules out most blocks at a glance.
 CREATE FUNCTION stored_at(needed int, level int DEFAULT 0) RETURNS SETOF stored
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT * FROM stored WHERE tier > needed / 2 AND count >= needed AND level = $2;
+    SELECT * FROM stored WHERE highest >= needed AND count >= needed AND level = $2;
 END;
 
 -- An itemset's count, if the store knows it. In a closed store, it is the highest count of a superset.
@@ -111,7 +111,7 @@ CALL open_to_readers('count_of');
 CREATE VIEW item_counts AS
 SELECT name AS level, code AS item, item.count, value
 FROM levels JOIN item USING (level)
-    LEFT JOIN (SELECT key, as_value(amount) AS value FROM tally) AS single ON key = item_key(code, seed);
+    LEFT JOIN (SELECT key, value FROM stored WHERE length = 1) AS single ON valued AND key = item_key(code, seed);
 COMMENT ON VIEW item_counts IS 'Every product and category with its count and value, however rare.';
 CALL open_to_readers('item_counts');
 

@@ -86,7 +86,7 @@ BEGIN
         FROM subset, unnest(q.containing) AS item WHERE item = ANY (items)
     ), lacking AS MATERIALIZED (
         SELECT items, CASE WHEN q.segment IS NULL THEN coalesce(
-            (SELECT count FROM tally WHERE key = subset.key),
+            (SELECT count FROM stored WHERE key = subset.key),
             CASE (q.model).keep WHEN 'closed' THEN stored_count(items, at_level) END
         ) END AS count, NULL::numeric AS value, key
         FROM subset WHERE items <> '{}' AND NOT items @> q.containing

@@ -38,8 +38,8 @@ FROM stored AS whole
         SELECT item, item_key(item, (ARRAY(SELECT seed FROM levels ORDER BY level))[whole.level + 1]) AS own_key
         FROM (SELECT unnest(whole.items)) AS part (item) OFFSET 0
     ) AS part
-    LEFT JOIN tally AS rest ON rest.key = whole.key # own_key
-    LEFT JOIN tally AS single ON single.key = own_key AND single.length = 1
+    LEFT JOIN stored AS rest ON rest.key = whole.key # own_key
+    LEFT JOIN stored AS single ON single.key = own_key AND single.length = 1
 WHERE whole.length > 1;
 
 -- The rules of a question's itemsets and all their subsets, with the keys of their sides.
@@ -141,7 +141,7 @@ BEGIN
         FROM stored_rules AS s,
             as_rule(array_remove(items, item), ARRAY[item], s.count, s.antecedent_count, s.consequent_count,
                 m.baskets, s.value) AS r
-        WHERE level = m.level AND tier > q.floors[1] / 2 AND s.count >= floor_at(q.floors, length)
+        WHERE level = m.level AND highest >= q.floors[1] AND s.count >= floor_at(q.floors, length)
             AND confidence >= min_confidence AND length <= q.max_length AND (containing = '{}' OR items @> containing);
     ELSE
         RETURN QUERY SELECT (rule).* FROM family_rules(q, max_consequent)
@@ -173,7 +173,7 @@ FROM stored_rules AS s
     LEFT JOIN itemset AS c ON c.key = own_key AND s.items @> c.items AND cardinality(c.items) = 1,
     settings,
     as_rule(a.items, c.items, s.count, s.antecedent_count, s.consequent_count, baskets, s.value) AS r
-WHERE (TABLE in_place) AND s.level = 0 AND s.count >= floor_at((SELECT floors FROM settings), length)
+WHERE (TABLE in_place) AND s.level = 0 AND s.count >= floor_at((SELECT floors FROM settings), s.length)
 UNION ALL
 SELECT * FROM rules() WHERE NOT (TABLE in_place);
 COMMENT ON VIEW rules IS 'The rules of each length, down to its floor, with one item in the consequent.';

@@ -12,7 +12,7 @@ DECLARE
     pairs CONSTANT float8 := cardinality(antecedents)::float8 * cardinality(items);
     remedy CONSTANT text := 'Ask for a higher min_support, or for fewer items.';
     keys CONSTANT bigint[] := ARRAY(SELECT item_key(code, m.seed) FROM unnest(items) AS code);
-    counts CONSTANT int[] := ARRAY(SELECT (SELECT count FROM tally WHERE key = single) FROM unnest(keys) AS single);
+    counts CONSTANT int[] := ARRAY(SELECT (SELECT count FROM stored WHERE key = single) FROM unnest(keys) AS single);
     bitmaps varbit[] := array_fill(NULL::varbit, ARRAY[cardinality(items)]);
     antecedent left_side;
     own int[];
@@ -26,7 +26,7 @@ BEGIN
     FOREACH antecedent IN ARRAY antecedents LOOP
         own := ARRAY(SELECT array_position(items, code) FROM unnest(antecedent.items) AS code);
         joint := ARRAY(
-            SELECT (SELECT count FROM tally WHERE key = (SELECT bit_xor(keys[held]) FROM unnest(own) AS held) # added)
+            SELECT (SELECT count FROM stored WHERE key = (SELECT bit_xor(keys[held]) FROM unnest(own) AS held) # added)
             FROM unnest(keys) AS added
         );
         holders := NULL;

@@ -4,7 +4,7 @@ SELECT
     items,
     -- Under --min-support the store holds some slack below the floor, which no view shows.
     items + (SELECT sum(n)::bigint FROM unnest(itemsets) AS n) - CASE WHEN stored_floors = floors THEN 0 ELSE (
-        SELECT count(*) FROM tally WHERE level = 0 AND count < min_count AND length > 1
+        SELECT count(*) FROM stored WHERE level = 0 AND count < min_count AND length > 1
     ) END AS itemsets,
     min_count,
     min_count::float8 / nullif(baskets, 0) AS min_support,

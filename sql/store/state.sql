@@ -5,17 +5,17 @@ SELECT *, (SELECT json_agg(row ORDER BY row.level)::text FROM level AS row) AS l
 WITH levels AS (
     UPDATE level SET (
         baskets, items, floors, stored_floors, automatic, itemsets, cells, peak_itemsets, peak_cells, churn,
-        journal_number, journal_bytes
+        waste_bytes
     ) = (
         new.baskets, new.items, new.floors, new.stored_floors, new.automatic, new.itemsets, new.cells,
-        new.peak_itemsets, new.peak_cells, new.churn, new.journal_number, new.journal_bytes
+        new.peak_itemsets, new.peak_cells, new.churn, new.waste_bytes
     )
-    FROM json_populate_recordset(NULL::level, $11::text::json) AS new
+    FROM json_populate_recordset(NULL::level, $12::text::json) AS new
     WHERE new.level = level.level AND new.* IS DISTINCT FROM level.*
 )
 UPDATE model SET (
-    knowledge_date, revision, stamp, seed, keep, max_length, pinned_count, pinned_support, last_tid, valued
-) = ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
+    knowledge_date, revision, stamp, seed, keep, max_length, pinned_count, pinned_support, last_tid, valued, last_block
+) = ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
 
 -- name: start_levels
 WITH old AS (DELETE FROM level)
@@ -32,4 +32,4 @@ DELETE FROM history WHERE id <= (SELECT id FROM added) - $7;
 
 -- name: slack
 -- Under --min-support, the products' itemsets that are stored although they are below the floor $1.
-SELECT count(*) AS itemsets FROM tally WHERE tier <= greatest($1, 16) AND count < $1 AND length > 1 AND level = 0;
+SELECT count(*) AS itemsets FROM stored WHERE count < $1 AND length > 1 AND level = 0;

@@ -223,7 +223,9 @@ def test_odd_names_stay_text_in_every_command(shop, url, role, command_line):
         assert run(worker.url, command).code == 0, command
     assert name in run(worker.url, "status").out
     assert run(url, "upgrade").code == 0
-    shop.execute(sql.SQL("UPDATE {}.tally SET count = 2").format(sql.Identifier(name)))
+    shop.execute(
+        sql.SQL("UPDATE {}.tally SET counts = array_fill(2, ARRAY[32])").format(sql.Identifier(name))
+    )
     report = run(worker.url, "verify").out
     assert "Ж名\\x1b" in report and "\x1b" not in report
     assert run(url, "detach", "--yes").code == 0

@@ -21,48 +21,62 @@ def number(code):
 
 
 def remove(items):
-    return "; ".join(f"DELETE FROM {table} WHERE {row(items)}" for table in ("tid_array", "tally", "itemset"))
+    return f"DELETE FROM itemset WHERE {row(items)}"
+
+
+def block(items):
+    return f"block = (SELECT block FROM itemset WHERE {row(items)})"
+
+
+def tally(items, column, figure):
+    return f"""
+        UPDATE tally SET {column}[(SELECT slot FROM itemset WHERE {row(items)})] = {figure} WHERE {block(items)}
+    """
 
 
 def relist(items, tids):
-    """A consistent lie: the count and the array agree."""
+    """A consistent lie, in a block of its own: the count and the array agree."""
     packed = "".join(f"{tid - last:04x}" for last, tid in pairwise([0, *tids]))
     return f"""
-        UPDATE tid_array SET packed = '\\x{packed}' WHERE {row(items)};
-        UPDATE item_tids SET tids = ARRAY{tids}::int[] WHERE id = {number(items)};
-        UPDATE tally SET count = {len(tids)} WHERE {row(items)}
+        UPDATE model SET last_block = 99;
+        UPDATE itemset SET block = 99, slot = 1 WHERE {row(items)};
+        INSERT INTO tally VALUES (99, {len(tids)}, 0, '{{{len(tids)}}}');
+        INSERT INTO tid_array VALUES (99, 0, '{{{len(packed) // 2}}}', '\\x{packed}');
+        UPDATE item_tids SET tids = ARRAY{tids}::int[] WHERE id = {number(items)}
     """
 
 
 def add(items, tids):
     return f"""
-        INSERT INTO itemset SELECT bit_xor(hashtextextended(item, seed)), 0, '{{{items}}}'
+        INSERT INTO itemset SELECT bit_xor(hashtextextended(item, seed)), 0, count(*), 0, 0, '{{{items}}}'
         FROM model, unnest('{{{items}}}'::text[]) AS item;
-        INSERT INTO tally SELECT key, NULL, 0, 16, 0, cardinality(items), 0 FROM itemset WHERE {row(items)};
-        INSERT INTO tid_array SELECT key, 0, 0, '' FROM itemset WHERE {row(items)};
         {relist(items, tids)}
     """
 
 
 DAMAGE = [
-    (f"UPDATE tally SET count = 5 WHERE {row('a,b')}", "{a,b} has count 5, but 4 TIDs"),
-    (f"UPDATE tally SET count = 2 WHERE {row('e')}", "{e} has count 2, not 1"),
+    (tally("a,b", "counts", 5), "{a,b} has count 5, but 4 TIDs"),
+    (tally("e", "counts", 2), "{e} has count 2, not 1"),
     (
         f"INSERT INTO tid_journal SELECT 99, 0, ARRAY[key], '{{4}}', '\\x00040001'"
-        f" FROM tally WHERE {row('a,b')}",
+        f" FROM itemset WHERE {row('a,b')}",
         "{a,b} has a wrong TID array",
     ),
     ("UPDATE item SET flips = '{1,7}' WHERE code = 'e'", "{e} has a wrong TID array"),
     ("UPDATE item SET count = 3 WHERE code = 'e'", "{e} has count 3, not 1"),
     ("DELETE FROM item WHERE code = 'e'", "has no code"),
     ("UPDATE model SET seed = 7", "{a,b} has the wrong key"),
-    (f"UPDATE tally SET tier = 1 WHERE {row('a,b')}", "{a,b} has the wrong length or tier"),
-    (f"UPDATE tally SET amount = 1 WHERE {row('a,b')}", "{a,b} has a wrong value"),
-    (f"DELETE FROM tally WHERE {row('a,b')}", "{a,b} has 0 tallies"),
+    (f"UPDATE itemset SET length = 3 WHERE {row('a,b')}", "{a,b} has the wrong length"),
+    ("UPDATE tally SET highest = 3", "{a,b} has a count above its block's highest"),
+    ("UPDATE itemset SET slot = 1", "{a,b} shares its slot"),
+    ("UPDATE model SET last_block = 0", "{a,b} is in a block that was never given out"),
+    (tally("a,b", "amounts", 1), "{a,b} has a wrong value"),
+    (f"DELETE FROM tally WHERE {block('a,b')}", "{a,b} has no count"),
+    (tally("a,b", "counts", "NULL"), "{a,b} has no count"),
     (f"UPDATE itemset SET items = '{{b,a}}' WHERE {row('a,b')}", "{b,a} has items that are repeated or out"),
     (f"UPDATE itemset SET items = '{{a,NULL}}' WHERE {row('a,b')}", "{a,NULL} has items that are repeated"),
     (f"UPDATE itemset SET items = '{{}}' WHERE {row('a,b')}", "{} has items that are repeated"),
-    (f"UPDATE tally SET extension_count = 3 WHERE {row('a,b')}", "{a,b} has extension count 3"),
+    (tally("a,b", "extension_counts", 3), "{a,b} has extension count 3"),
     (relist("a,b", [1, 2, 3]), "{a,b} is missing or lacks TIDs; its count is 4"),
     (relist("a,b", [1, 2, 3, 5]), "{a,b} has a wrong TID array"),
     (relist("a,b", [1, 2, 3, 3]), "{a,b} has a wrong TID array"),
@@ -76,9 +90,11 @@ DAMAGE = [
     (add("a,b,d", [3]), "{a,b,d} is stored below the floor"),
     (add("a,e", [1, 2]), "{a,e} has a wrong TID array"),
     (add("z", [1]), "{z} has count 1, not 0"),
-    (f"DELETE FROM tid_array WHERE {row('a,b')}", "{a,b} has 0 TID arrays"),
-    (f"INSERT INTO tid_array SELECT * FROM tid_array WHERE {row('a,b')}", "{a,b} has 2 TID arrays"),
-    ("INSERT INTO tid_array VALUES (7, 0, 0, '')", "key 7 belongs to no itemset"),
+    (f"DELETE FROM tid_array WHERE {block('a,b')}", "{a,b} has no TID array"),
+    ("UPDATE tid_array SET ends = array_fill(-2, '{32}')", "{a,b} has a wrong TID array"),
+    (f"DELETE FROM item_tids WHERE id = {number('e')}", "{e} has 0 TID arrays"),
+    (f"INSERT INTO item_tids SELECT * FROM item_tids WHERE id = {number('e')}", "{e} has 2 TID arrays"),
+    ("INSERT INTO item_tids VALUES (77, 0, '{}')", "number 77 belongs to no item"),
     (
         f"UPDATE basket SET items = ARRAY[{number('a')}] WHERE tid = 4",
         "Basket 4 is {a,b} in the source, but {a} in the model",
@@ -106,8 +122,8 @@ DAMAGE = [
 ]
 CLOSED_DAMAGE = [
     (add("a,c", [1, 2]), "{a,c} is stored, but is not closed"),
-    (f"UPDATE tally SET extension_count = 0 WHERE {row('a,b')}", "{a,b} has extension count 0, not 2"),
-    (f"UPDATE tally SET extension_count = 0 WHERE {row('a')}", "{a} has extension count 0, not 4"),
+    (tally("a,b", "extension_counts", 0), "{a,b} has extension count 0, not 2"),
+    (tally("a", "extension_counts", 0), "{a} has extension count 0, not 4"),
 ]
 TABLES = ("basket", "item", "item_tids", "itemset", "tally", "tid_array", "tid_journal", "level", "model")
 
@@ -141,7 +157,7 @@ def test_each_length_is_checked_down_to_its_own_floor(shop, mined):
 def test_the_command_exits_1_on_a_difference(shop, mined, cli):
     mined(SHOP)
     assert (cli("verify").code, cli("verify").out) == (0, "The model is exact.\n")
-    shop.execute("UPDATE incdb.tally SET count = 9 WHERE length = 2")
+    shop.execute(f"SET search_path = incdb; {tally('a,b', 'counts', 9)}")
     result = cli("verify")
     assert result.code == 1
     assert "{a,b} has count 9" in result.out
@@ -149,7 +165,7 @@ def test_the_command_exits_1_on_a_difference(shop, mined, cli):
 
 def test_a_wrecked_model_gets_a_short_report(shop, mined):
     model = mined("abcdefghij abcdefghij", min_count=1)
-    shop.execute("UPDATE incdb.tally SET count = 3")
+    shop.execute("UPDATE incdb.tally SET counts = array_fill(3, '{32}')")
     *named, last = model.verify()
     assert (len(named), last) == (100, "There are more differences.")
 

@@ -134,9 +134,7 @@ def assert_exact(shop, options):
             if len(items) == 1 or items in kept
         ]
         itemsets = shop.execute(
-            "SELECT items, count, amount / 1e6 FROM incdb.itemset JOIN incdb.tally USING (key, level)"
-            " WHERE level = %s",
-            [number],
+            "SELECT items, count, amount / 1e6 FROM incdb.stored WHERE level = %s", [number]
         )
         width = 3 if "value" in options else 2
         assert sorted(row[:width] for row in itemsets) == sorted(row[:width] for row in expected)
@@ -182,8 +180,8 @@ def test_verify_notices_damage_to_what_each_option_stores(shop, model):
         "UPDATE incdb.basket SET customer = '8'",
         "UPDATE incdb.basket SET sold_at = sold_at + '1 s'",
         "UPDATE incdb.basket SET group_name = NULL",
-        "UPDATE incdb.tally SET amount = amount + 1 WHERE level = 0 AND length = 2",
-        "UPDATE incdb.tally SET amount = amount + 1 WHERE level = 1 AND length = 2",
+        "UPDATE incdb.tally SET amounts[2] = amounts[2] + 1 WHERE level = 0",
+        "UPDATE incdb.tally SET amounts[2] = amounts[2] + 1 WHERE level = 1",
         "UPDATE incdb.category_basket SET amounts[1] = 5",
         "UPDATE incdb.category SET names = '{k1}' WHERE code = 'unsold'",
         "UPDATE incdb.category_vote SET votes = 2",

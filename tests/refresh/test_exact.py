@@ -71,7 +71,7 @@ def test_random_changes_leave_the_model_exact(mined, shop, monkeypatch, keep, se
         monkeypatch.setattr(update, "SPARE_TIDS", 0)
         monkeypatch.setattr(memory, "MEMORY_CAP", 0 if seed == 1 else 1 << 30)
         monkeypatch.setattr(itemsets, "WRITE_SIZE", Size(5, 50))
-        monkeypatch.setattr(itemsets, "SPARE_JOURNAL_BYTES", 0)
+        monkeypatch.setattr(itemsets, "SPARE_WASTE_BYTES", 0)
         monkeypatch.setattr(memory, "CACHE_FROM_LINES", 0)
     model = mined("abc ab bc a", keep=keep, min_count="auto" if seed % 2 else 1)
     before = assert_exact(shop)
@@ -120,11 +120,10 @@ def test_a_tid_survives_an_update(mined, shop):
     assert shop.execute("SELECT tid, items FROM incdb.baskets WHERE basket = '1'").fetchall() == [(1, ["z"])]
 
 
-def test_a_refresh_writes_only_the_itemsets_that_changed(mined, shop):
+def test_a_refresh_writes_only_the_itemsets_that_changed(mined, shop, monkeypatch):
+    monkeypatch.setattr(itemsets, "BLOCK_SLOTS", 1)
     model = mined("abc abc de")
-    versions = (
-        "SELECT array_to_string(items, ''), tally.xmin::text FROM incdb.itemset JOIN incdb.tally USING (key)"
-    )
+    versions = "SELECT array_to_string(items, ''), tally.xmin::text FROM incdb.itemset JOIN incdb.tally USING (block)"
     before = set(shop.execute(versions))
     shop.execute("DELETE FROM sales WHERE basket = 1 AND item = 'c'")
     model.refresh()
@@ -152,7 +151,7 @@ def test_colliding_keys_are_noticed_and_replaced(mined, shop, monkeypatch, caplo
     "damage",
     [
         "DELETE FROM incdb.itemset WHERE items = '{a,b}'",
-        "UPDATE incdb.tally SET count = 9",
+        "UPDATE incdb.tally SET counts = array_fill(9, '{32}')",
         "UPDATE incdb.item_tids SET tids = '{2,77}'",
         "DELETE FROM incdb.tid_array",
         "DELETE FROM incdb.item WHERE code = 'a'",

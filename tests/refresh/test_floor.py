@@ -102,7 +102,7 @@ def test_a_support_floor_keeps_a_count_that_is_exactly_on_it(mined, shop):
 
 def test_a_few_deletes_under_a_support_floor_do_not_rewrite_the_store(mined, shop):
     model = mined("ab " * 60 + "c " * 40, min_support=0.5)
-    version = "SELECT tally.xmin::text FROM incdb.itemset JOIN incdb.tally USING (key) WHERE items = '{a,b}'"
+    version = "SELECT xmin::text FROM incdb.itemset WHERE items = '{a,b}'"
     before = shop.execute(version).fetchone()
     shop.execute("DELETE FROM sales WHERE basket > 96")
     assert model.refresh().min_count == 48

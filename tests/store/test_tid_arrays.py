@@ -30,11 +30,11 @@ def test_an_itemset_that_comes_back_ignores_its_earlier_changes(mined, shop):
 
 
 def test_the_journal_stops_growing(mined, shop, monkeypatch):
-    monkeypatch.setattr(itemsets, "SPARE_JOURNAL_BYTES", 0)
+    monkeypatch.setattr(itemsets, "SPARE_WASTE_BYTES", 0)
     model, blocks = mined("abc " * 30), []
     for basket in range(31, 51):
         shop.execute("UPDATE sales SET basket = %s WHERE basket = %s", [basket, basket - 30])
         model.refresh()
         blocks += shop.execute("SELECT count(*) FROM incdb.tid_journal").fetchone()
-    assert 1 < max(blocks) < 6
+    assert 1 < max(blocks) < 10
     assert_exact(shop)

@@ -18,8 +18,7 @@ CREATE TABLE level (
     peak_itemsets bigint[] NOT NULL,
     peak_cells bigint[] NOT NULL,
     churn bigint NOT NULL,
-    journal_number bigint NOT NULL,
-    journal_bytes bigint NOT NULL
+    waste_bytes bigint NOT NULL
 );
 
 -- Every item that is in some basket, under the number by which baskets list it. A TID belongs to the item if it is
@@ -50,25 +49,27 @@ CREATE TABLE category_basket (tid int NOT NULL, level smallint NOT NULL, items i
 -- The model's copy of --categories: `names[level]`. A row is `moved` from when it changes until its baskets follow.
 CREATE TABLE category (code text NOT NULL, names text[], moved boolean NOT NULL DEFAULT true);
 
--- `key` is the XOR of the items' hashes, whose seed is `model.seed + (level << 32)`.
-CREATE TABLE itemset (key bigint NOT NULL, level smallint NOT NULL, items text[] NOT NULL);
+-- `key` is the XOR of the items' hashes, whose seed is `model.seed + (level << 32)`. Itemsets that are written together
+-- share a `block`, and each has the element `slot` of that block's arrays. A slot is never given out again.
+CREATE TABLE itemset (
+    key bigint NOT NULL, block bigint NOT NULL, length int NOT NULL, slot smallint NOT NULL, level smallint NOT NULL,
+    items text[] NOT NULL
+);
 
--- The part of an itemset that a refresh updates. `amount` is its value in millionths. `tier` is a power of two with
--- count < 2 * tier; it seldom changes, so most updates touch no index. `extension_count`, in a closed store, is the
--- highest count of a proper superset, or less than the floor if that is.
+-- The part of a block that a refresh updates. No count in it is above `highest`. `amounts` are values in millionths.
+-- In a closed store, an extension count is the highest count of a proper superset, or less than the floor if that is.
 CREATE TABLE tally (
-    key bigint NOT NULL,
-    amount bigint,
-    count int NOT NULL,
-    tier int NOT NULL,
-    extension_count int NOT NULL,
-    length int NOT NULL,
-    level smallint NOT NULL
+    block bigint NOT NULL,
+    highest int NOT NULL,
+    level smallint NOT NULL,
+    counts int[] NOT NULL,
+    extension_counts int[],
+    amounts bigint[]
 ) WITH (fillfactor = 50);
 
--- The TIDs of an itemset of two or more items, packed as `incdb.store.packing` describes. The TIDs that came or went
--- later are in the blocks of the journal whose number is above `since`. There, the run of `keys[i]` ends at `ends[i]`.
-CREATE TABLE tid_array (key bigint NOT NULL, since bigint NOT NULL, level smallint NOT NULL, packed bytea NOT NULL);
+-- The TIDs of a block's itemsets of two or more items, packed as `incdb.store.packing` describes. A slot's run ends at
+-- `ends[slot]`. The TIDs that came or went later are in the journal's rows whose `number` is above the block's.
+CREATE TABLE tid_array (block bigint NOT NULL, level smallint NOT NULL, ends int[] NOT NULL, packed bytea NOT NULL);
 CREATE TABLE tid_journal (
     number bigint NOT NULL, level smallint NOT NULL, keys bigint[] NOT NULL, ends int[] NOT NULL, packed bytea NOT NULL
 );
@@ -88,7 +89,8 @@ BEGIN
 END $$;
 ALTER TABLE item ALTER flips SET STORAGE EXTERNAL, ALTER flips SET STATISTICS 0;
 ALTER TABLE item_tids ALTER tids SET STORAGE EXTERNAL, ALTER tids SET STATISTICS 0;
-ALTER TABLE tid_array ALTER packed SET STORAGE EXTERNAL, ALTER packed SET STATISTICS 0, SET (toast_tuple_target = 8160);
+ALTER TABLE tally ALTER counts SET STATISTICS 0, ALTER extension_counts SET STATISTICS 0, ALTER amounts SET STATISTICS 0;
+ALTER TABLE tid_array ALTER packed SET STORAGE EXTERNAL, ALTER packed SET STATISTICS 0, ALTER ends SET STATISTICS 0;
 ALTER TABLE tid_journal
     ALTER keys SET STORAGE EXTERNAL, ALTER ends SET STORAGE EXTERNAL, ALTER packed SET STORAGE EXTERNAL,
     ALTER keys SET STATISTICS 0, ALTER ends SET STATISTICS 0, ALTER packed SET STATISTICS 0;
@@ -121,26 +123,45 @@ FROM old_basket LEFT JOIN (
 ) AS numbered USING (tid)
 ORDER BY tid;
 
-INSERT INTO itemset SELECT key, 0, items FROM old_itemset;
-INSERT INTO tally SELECT key, NULL, count, tier, extension_count, cardinality(items), 0 FROM old_itemset;
+INSERT INTO itemset SELECT key, place / 32, cardinality(items), place % 32 + 1, 0, items
+FROM (SELECT key, items, row_number() OVER () - 1 AS place FROM old_itemset) AS placed;
+
+INSERT INTO tally
+SELECT block, max(count), 0, array_agg(count ORDER BY slot),
+    CASE (SELECT keep FROM model) WHEN 'closed' THEN array_agg(extension_count ORDER BY slot) END, NULL
+FROM itemset JOIN old_itemset USING (key) GROUP BY block;
+
+CREATE INDEX itemset_by_block ON itemset (block);
+ANALYZE itemset;
+
 INSERT INTO tid_array
-SELECT key, 0, 0, (
-    SELECT coalesce(string_agg(
-        CASE WHEN gap < 32768 THEN substr(int4send(gap), 3) ELSE int4send((1 << 31) | (gap >> 15 << 16) | (gap & 32767)) END,
-        ''
-    ), '')
-    FROM (SELECT tid - lag(tid, 1, 0) OVER () AS gap FROM unnest(tids) AS tid) AS gaps
-)
-FROM old_tids WHERE cardinality(items) > 1;
+SELECT block, 0, runs.* FROM tally, LATERAL (
+    SELECT array_agg(ending::int ORDER BY slot), string_agg(run, '' ORDER BY slot)
+    FROM (
+        SELECT slot, run, sum(octet_length(run)) OVER (ORDER BY slot) AS ending
+        FROM itemset, LATERAL (
+            SELECT coalesce(string_agg(CASE
+                WHEN gap < 32768 THEN substr(int4send(gap), 3)
+                ELSE int4send((1 << 31) | (gap >> 15 << 16) | (gap & 32767))
+            END, ''), '') AS run
+            FROM (
+                SELECT tid - lag(tid, 1, 0) OVER () AS gap
+                FROM unnest((SELECT tids FROM old_tids WHERE key = itemset.key AND length > 1)) AS tid
+            ) AS gaps
+        ) AS packed
+        WHERE block = tally.block
+    ) AS placed
+) AS runs;
 
 -- An automatic floor gets peaks so high that the next change has it chosen anew, for each length.
 INSERT INTO level
 SELECT 0, NULL, baskets, items, ARRAY[min_count], ARRAY[stored_count], num_nonnulls(pinned_count, pinned_support) = 0,
-    sizes.itemsets, sizes.cells, array_fill(1::bigint << 40, '{6}'), sizes.cells, 0, 0, 0
+    sizes.itemsets, sizes.cells, array_fill(1::bigint << 40, '{6}'), sizes.cells, 0, 0
 FROM model, (
     SELECT array_agg(coalesce(itemsets, 0) ORDER BY length) AS itemsets, array_agg(coalesce(cells, 0) ORDER BY length) AS cells
     FROM generate_series(2, 7) AS length LEFT JOIN (
-        SELECT least(length, 7) AS length, count(*) AS itemsets, sum(count::bigint + length) AS cells FROM tally GROUP BY 1
+        SELECT least(length, 7) AS length, count(*) AS itemsets, sum(counts[slot]::bigint + length) AS cells
+        FROM itemset JOIN tally USING (block) GROUP BY 1
     ) AS found USING (length)
 ) AS sizes;
 
@@ -148,7 +169,9 @@ DROP VIEW old_tids;
 DROP TABLE old_basket, old_itemset, old_tid_array;
 ALTER TABLE model
     DROP min_count, DROP stored_count, DROP baskets, DROP items, DROP itemsets, DROP cells, DROP churn,
-    ADD valued boolean NOT NULL DEFAULT false, ADD revision bigint NOT NULL DEFAULT 0;
+    ADD valued boolean NOT NULL DEFAULT false, ADD revision bigint NOT NULL DEFAULT 0,
+    ADD last_block bigint NOT NULL DEFAULT 0;
+UPDATE model SET last_block = (SELECT count(*) FROM tally);
 
 CREATE INDEX item_by_id ON item (level, id);
 CREATE INDEX item_by_code ON item USING hash (code);
@@ -162,9 +185,8 @@ CREATE INDEX basket_by_customer ON basket (customer, sold_at, tid) WHERE custome
 CREATE INDEX category_basket_by_tid ON category_basket (level, tid);
 CREATE INDEX category_by_code ON category USING hash (code);
 CREATE INDEX category_moved ON category (moved) WHERE moved;
-CREATE INDEX itemset_by_key ON itemset (key);
+CREATE UNIQUE INDEX itemset_by_key ON itemset (key);  -- It detects two itemsets with one key.
 CREATE INDEX itemset_by_item ON itemset USING gin (items) WITH (gin_pending_list_limit = 256);
-CREATE UNIQUE INDEX tally_by_key ON tally (key);  -- It detects two itemsets with one key.
-CREATE INDEX tally_by_tier ON tally (tier);
-CREATE INDEX tid_array_by_key ON tid_array (key);
+CREATE UNIQUE INDEX tally_by_block ON tally (block);
+CREATE UNIQUE INDEX tid_array_by_block ON tid_array (block);
 CREATE INDEX revision_by_number ON revision (number);
