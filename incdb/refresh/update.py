@@ -127,7 +127,7 @@ class Update:
         """Bring one level's itemsets up to date. Its floors are chosen as the server writes the baskets."""
         db, state = self.db, self.state
         index, vocabulary = self.memory.indexes[level.level], self.memory.vocabularies[level.level]
-        itemsets = Itemsets(db, state, level, vocabulary)
+        itemsets = Itemsets(db, state, level, self.memory)
         with self._miner(index) as miner:
             plans = floor.plans(miner, state, level, work)
             with progress("Mining"), ThreadPoolExecutor(1) as thread, miner.stopped_on_failure():
@@ -135,6 +135,7 @@ class Update:
                 if write_baskets:
                     write_baskets()
                 vocabulary.learn(db, state.seed + (level.level << 32))
+                self.memory.locate_itemsets(db, state)
                 plan = first.result()
             while not self._carry_out(plan, level, itemsets):
                 plan = next(plans)

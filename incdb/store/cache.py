@@ -20,15 +20,16 @@ from xxhash import xxh3_64
 
 from incdb.postgres.database import Database, digest
 
-LAYOUT = "1"
-"""Part of the file's name. It must change with the parts of an index."""
+LAYOUT = "2"
+"""Part of the file's name. It must change with the parts that are saved."""
 ALIGNMENT = 64
 UNUSED_SECONDS = 30 * 24 * 3600
 """A file that no worker has used for so long is removed."""
 
 
 class Saved(NamedTuple):
-    indexes: list[dict[str, Any]]
+    parts: list[dict[str, Any]]
+    """Numbers and arrays by name."""
     revision: int
     stamp: int
 
@@ -42,15 +43,15 @@ def read(db: Database) -> Saved | None:
             return None
         os.utime(file.fileno())
         at = 16 + int.from_bytes(data[8:16])
-        indexes, revision, stamp = json.loads(bytes(data[16:at]))
-        for parts in indexes:
+        saved = Saved(*json.loads(bytes(data[16:at])))
+        for parts in saved.parts:
             for name, part in parts.items():
                 if isinstance(part, list):
                     dtype, shape = part
                     at += -at % ALIGNMENT
                     parts[name] = np.ndarray(shape, dtype, data, at)
                     at += parts[name].nbytes
-        return Saved(indexes, revision, stamp)
+        return saved
     return None
 
 

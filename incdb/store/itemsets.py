@@ -12,9 +12,9 @@ from incdb.mining.ragged import Ragged, portions
 from incdb.postgres.database import Database
 from incdb.progress import progress
 from incdb.store import bulk, wire
+from incdb.store.memory import Memory
 from incdb.store.packing import pack
 from incdb.store.state import Level, State
-from incdb.store.vocabulary import Vocabulary
 from incdb.threads import Ahead
 
 WRITE_SIZE = Size(50_000, 1 << 20)
@@ -33,8 +33,9 @@ Write = Callable[[], object]
 class Itemsets:
     """Its methods keep the level's sizes true."""
 
-    def __init__(self, db: Database, state: State, level: Level, vocabulary: Vocabulary) -> None:
-        self.db, self.state, self.level, self.vocabulary = db, state, level, vocabulary
+    def __init__(self, db: Database, state: State, level: Level, memory: Memory) -> None:
+        self.db, self.state, self.level = db, state, level
+        self.vocabulary, self.directory = memory.vocabularies[level.level], memory.directory
 
     def clear(self) -> None:
         level = self.level
@@ -93,14 +94,21 @@ class Itemsets:
         flipped = np.flatnonzero((batch.items.lengths > 1) & (batch.tids.lengths > 0))
         runs = pack(batch.tids.take(flipped))
         self._waste(len(flipped), len(runs.values) // 2)
+        blocks, slots = self.directory.find(keys)
+        order = np.argsort(blocks)
+        blocks, firsts, sizes = np.unique(blocks[order], return_index=True, return_counts=True)
         return self._change(
             "update",
-            len(keys),
-            wire.parameter(keys, wire.INT8),
-            wire.parameter(batch.after, wire.INT4),
-            wire.parameter(batch.extensions, wire.INT4) if self.state.keep == "closed" else None,
-            wire.parameter(batch.amounts, wire.INT8) if self.state.valued else None,
-            int(self._numbers(1)[0]),
+            len(blocks),
+            wire.parameter(blocks, wire.INT8),
+            wire.parameter(np.maximum.reduceat(batch.after[order], firsts), wire.INT4),
+            wire.parameter(firsts + 1, wire.INT4),
+            wire.parameter(firsts + sizes, wire.INT4),
+            wire.parameter(slots[order], wire.INT4),
+            wire.parameter(batch.after[order], wire.INT4),
+            wire.parameter(batch.extensions[order], wire.INT4) if self.state.keep == "closed" else None,
+            wire.parameter(batch.amounts[order], wire.INT8) if self.state.valued else None,
+            self.state.last_block,
             self.level.level,
             wire.parameter(keys[flipped], wire.INT8),
             wire.parameter(runs.starts[1:], wire.INT4),
@@ -132,7 +140,8 @@ class Itemsets:
         """New itemsets go into new blocks."""
         size = len(new.after)
         bounds = np.append(np.arange(0, size, BLOCK_SLOTS), size)
-        numbers = self._numbers(len(bounds) - 1)
+        numbers = self.state.last_block + np.arange(1, len(bounds))
+        self.state.last_block += len(numbers)
         block_of, place = np.divmod(np.arange(size), BLOCK_SLOTS)
         block = wire.numbers(numbers, ">i8")
 
@@ -168,10 +177,6 @@ class Itemsets:
         if len(whole := np.flatnonzero(single & batch.whole)):
             tids = wire.integer_arrays(batch.tids.take(whole).sorted(), wire.INT4)
             yield self._copy("item_tids", id=wire.numbers(numbers[whole], ">i4"), tids=tids)
-
-    def _numbers(self, blocks: int) -> Array:
-        self.state.last_block += blocks
-        return np.arange(self.state.last_block - blocks, self.state.last_block) + 1
 
     def _copy(self, table: str, **columns: wire.Column) -> Write:
         size = next(iter(columns.values()))[0].size

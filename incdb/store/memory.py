@@ -1,4 +1,4 @@
-"""A model's baskets in a worker's memory, and how they get there.
+"""A model's baskets and the places of its itemsets in a worker's memory, and how they get there.
 
 They come from the first of these that can be brought up to date: what the worker has from its last refresh,
 the `cache` on its disk, or the model's tables.
@@ -17,6 +17,7 @@ from incdb.mining.index import Index
 from incdb.postgres.database import Database, compose
 from incdb.progress import progress
 from incdb.store import cache, wire
+from incdb.store.directory import Directory
 from incdb.store.state import State
 from incdb.store.vocabulary import Vocabulary
 from incdb.threads import in_order
@@ -25,15 +26,17 @@ MEMORY_CAP = 2 << 30
 """A larger index is let go after each refresh, and fetched again for the next."""
 CACHE_FROM_LINES = 200_000
 """A smaller model is read from its tables in no time."""
+MANY_NEW_ITEMSETS = 50_000
+"""A cache that lacks so many is written anew."""
 REVISIONS = 1000
 """A worker can catch up by so many, and only by those that changed under a tenth of the baskets."""
 
 
 class Memory:
-    """An index and a vocabulary for each level, as of one revision."""
+    """An index and a vocabulary for each level, and one directory, as of one revision."""
 
-    def __init__(self, indexes: list[Index], revision: int, stamp: int) -> None:
-        self.indexes, self.revision, self.stamp = indexes, revision, stamp
+    def __init__(self, indexes: list[Index], directory: Directory, revision: int, stamp: int) -> None:
+        self.indexes, self.directory, self.revision, self.stamp = indexes, directory, revision, stamp
         self.vocabularies: list[Vocabulary] = []
         self._cache_is_due = False
 
@@ -42,7 +45,8 @@ class Memory:
         if kept and (kept.stamp == state.stamp or kept._catch_up(db, state)):
             return kept
         if saved := cache.read(db):
-            memory = cls([*map(Index.of_parts, saved.indexes)], saved.revision, saved.stamp)
+            directory, *indexes = saved.parts
+            memory = cls([*map(Index.of_parts, indexes)], Directory(**directory), saved.revision, saved.stamp)
             if memory._catch_up(db, state):
                 return memory
         return cls.read(db, state)
@@ -50,7 +54,7 @@ class Memory:
     @classmethod
     def read(cls, db: Database, state: State) -> "Memory":
         """From the model's tables alone."""
-        memory = cls([Index(state.valued) for _ in state.levels], state.revision, state.stamp)
+        memory = cls([Index(state.valued) for _ in state.levels], Directory(), state.revision, state.stamp)
         with progress("Reading the model"):
             memory._fetch(db, state, None)
         memory._cache_is_due = True
@@ -61,23 +65,31 @@ class Memory:
         self.revision = state.revision = state.revision + 1
         self.stamp = state.stamp = int.from_bytes(os.urandom(7))
 
+    def locate_itemsets(self, db: Database, state: State) -> None:
+        """Call this outside any savepoint, since the directory forgets nothing."""
+        self._cache_is_due |= self.directory.catch_up(db, state) > MANY_NEW_ITEMSETS
+
     def record_revision(self, db: Database, state: State, changed: Array | None) -> None:
         """Tell other workers which baskets have changed; with None, that they must read them all."""
         if changed is not None and len(changed) > max(1000, state.levels[0].baskets // 10):
             changed = None
         self._cache_is_due |= changed is None
+        if self._cache_is_due:
+            self.locate_itemsets(db, state)
         tids = None if changed is None else changed.astype(">i4").tobytes()
         db.run("store/memory.record", state.revision, state.stamp, tids, REVISIONS)
 
     def save(self, db: Database) -> None:
         """After the commit: leave the next worker on this machine a cache, unless it has a recent one."""
         if self._cache_is_due and self.indexes[0].lines >= CACHE_FROM_LINES:
-            cache.write(db, cache.Saved([index.parts() for index in self.indexes], self.revision, self.stamp))
+            parts = [vars(self.directory), *(index.parts() for index in self.indexes)]
+            cache.write(db, cache.Saved(parts, self.revision, self.stamp))
         self._cache_is_due = False
 
     @property
     def worth_keeping(self) -> bool:
-        return sum(index.nbytes for index in self.indexes) <= MEMORY_CAP and not self._mostly_dead
+        size = self.directory.table.nbytes + sum(index.nbytes for index in self.indexes)
+        return size <= MEMORY_CAP and not self._mostly_dead
 
     @property
     def _mostly_dead(self) -> bool:

@@ -54,7 +54,7 @@ class State:
     valued: bool
     """The baskets have amounts."""
     last_block: int
-    """Blocks of itemsets and rows of the journal are numbered in one series."""
+    """The blocks of all levels are numbered as they are written."""
     levels: list[Level]
 
     @classmethod

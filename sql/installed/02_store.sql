@@ -32,7 +32,7 @@ SELECT key, itemset.level, items, length, counts[slot] AS count, coalesce(extens
 FROM itemset JOIN tally USING (block);
 
 -- A block's array with other figures in these slots, and with gains added there. A refresh writes through the two.
-CREATE FUNCTION assigned(figures int[], slots smallint[], others int[]) RETURNS int[]
+CREATE FUNCTION assigned(figures int[], slots int[], others int[]) RETURNS int[]
 LANGUAGE plpgsql IMMUTABLE STRICT AS $$
 BEGIN
     FOR place IN 1..cardinality(slots) LOOP
@@ -41,7 +41,7 @@ BEGIN
     RETURN figures;
 END $$;
 
-CREATE FUNCTION increased(figures bigint[], slots smallint[], gains bigint[]) RETURNS bigint[]
+CREATE FUNCTION increased(figures bigint[], slots int[], gains bigint[]) RETURNS bigint[]
 LANGUAGE plpgsql IMMUTABLE STRICT AS $$
 BEGIN
     FOR place IN 1..cardinality(slots) LOOP

@@ -40,7 +40,7 @@ SELECT s.*, CASE
     )
     ELSE (
         SELECT flipped(unpacked(substr(packed, first + 1, greatest(ends[slot] - first, 0))), ARRAY(
-            SELECT unnest(unpacked(run)) FROM unnest(numbers, runs) AS later (number, run) WHERE number > block
+            SELECT unnest(unpacked(run)) FROM unnest(numbers, runs) AS later (number, run) WHERE number >= block
         ))
         FROM tid_array, coalesce(ends[slot - 1], 0) AS first WHERE block = s.block
     )

@@ -3,29 +3,25 @@ SELECT string_agg(int8send(hashtextextended(item COLLATE "C", $2)), '' ORDER BY 
 FROM unnest($1::text[]) WITH ORDINALITY AS given (item, place);
 
 -- name: update
--- Give the itemsets $1 their new counts and add to their amounts. $5 to $9 are a row of the journal. This and the next
--- two statements return how many itemsets they found.
+-- Give the blocks $1 new counts, and add to their amounts. A block's changes are the elements from $3 to $4 of the
+-- arrays $5 to $8. $9 to $13 are a row of the journal. This and the next two statements return the rows that they found.
 WITH journal AS (
     INSERT INTO tid_journal (number, level, keys, ends, packed)
-    SELECT $5, $6, $7::int8[], $8::int[], $9 WHERE $9::bytea <> ''
+    SELECT $9, $10, $11::int8[], $12::int[], $13 WHERE $13::bytea <> ''
 ), updated AS (
-    UPDATE tally
-    SET highest = greatest(tally.highest, given.highest), counts = assigned(tally.counts, slots, given.counts),
-        extension_counts = assigned(tally.extension_counts, slots, given.extension_counts),
-        amounts = increased(amounts, slots, gains)
+    UPDATE tally SET
+        highest = greatest(tally.highest, given.highest),
+        counts = assigned(counts, ($5::int[])[first:last], ($6::int[])[first:last]),
+        extension_counts = assigned(extension_counts, ($5::int[])[first:last], ($7::int[])[first:last]),
+        amounts = increased(amounts, ($5::int[])[first:last], ($8::int8[])[first:last])
     FROM (
-        SELECT block, array_agg(slot) AS slots, max(count) AS highest, array_agg(count) AS counts,
-            array_agg(extension_count) AS extension_counts, array_agg(gain) AS gains
-        FROM (
-            SELECT unnest($1::int8[]) AS key, unnest($2::int[]) AS count, unnest($3::int[]) AS extension_count,
-                unnest($4::int8[]) AS gain
-        ) AS changed JOIN itemset USING (key)
-        GROUP BY block
+        SELECT unnest($1::int8[]) AS block, unnest($2::int[]) AS highest, unnest($3::int[]) AS first,
+            unnest($4::int[]) AS last
     ) AS given
     WHERE tally.block = given.block
-    RETURNING cardinality(slots)
+    RETURNING 1
 )
-SELECT sum(cardinality) FROM updated;
+SELECT count(*) FROM updated;
 
 -- name: update_items
 -- Give the items $2 of the level $1 their new counts. An item's new flips are $7[first:last], unless its array is to

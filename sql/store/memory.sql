@@ -9,6 +9,10 @@ COPY (SELECT tid, items, amounts FROM contents WHERE level = {level} AND {which}
 -- name: these
 tid = ANY ({tids}::int[]);
 
+-- name: places
+-- The keys and places of the itemsets in the blocks after $1. A place has the slot in its last $2 bits.
+SELECT coalesce(string_agg(int8send(key) || int8send(block << $2::int | slot), ''), '') FROM itemset WHERE block > $1;
+
 -- name: revisions
 -- From the revision $1 on.
 SELECT stamp, tids FROM revision WHERE number >= $1 ORDER BY number;

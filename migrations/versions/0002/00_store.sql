@@ -68,7 +68,8 @@ CREATE TABLE tally (
 ) WITH (fillfactor = 50);
 
 -- The TIDs of a block's itemsets of two or more items, packed as `incdb.store.packing` describes. A slot's run ends at
--- `ends[slot]`. The TIDs that came or went later are in the journal's rows whose `number` is above the block's.
+-- `ends[slot]`. The TIDs that came or went later are in the journal's rows whose `number`, which was then the
+-- model's `last_block`, reaches the block's.
 CREATE TABLE tid_array (block bigint NOT NULL, level smallint NOT NULL, ends int[] NOT NULL, packed bytea NOT NULL);
 CREATE TABLE tid_journal (
     number bigint NOT NULL, level smallint NOT NULL, keys bigint[] NOT NULL, ends int[] NOT NULL, packed bytea NOT NULL
