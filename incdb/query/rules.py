@@ -109,10 +109,11 @@ class Rules(Asking):
             level=level,
             **extra,
         )
-        everything = function == call("rules", max_consequent=1, redundant=True) and min_lift is None
-        if everything and top and order_by in ("support", "value"):
-            figure = sql.Identifier("count" if order_by == "support" else "value")
-            function = compose("query/rules.leading", figure=figure, top=whole("top", top))
+        if function == call("rules", max_consequent=1, redundant=True):
+            function = compose("query/rules.all")
+            if top and min_lift is None and order_by in ("support", "value"):
+                figure = sql.Identifier("count" if order_by == "support" else "value")
+                function = compose("query/rules.leading", figure=figure, top=whole("top", top))
         return self._ask(
             "query/rules.rules",
             function,

@@ -25,6 +25,23 @@ BEGIN
     RETURN ARRAY(SELECT code FROM item WHERE id = ANY (ids) AND level = $2 ORDER BY code COLLATE "C");
 END $$;
 
+-- A question about many products needs the counts of millions of items, and an array has them ten times sooner than the
+-- index. Item `id` is at `id + 1`. For a question about few products it is NULL, and `count_by_id` uses the index.
+CREATE FUNCTION counts_by_id(level int, products int) RETURNS int[]
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN CASE WHEN products >= 10 THEN ARRAY(
+    SELECT coalesce(count, 0)
+    FROM generate_series(0, (SELECT max(id) FROM item WHERE level = $1)) AS id
+        LEFT JOIN (SELECT id, count FROM item WHERE level = $1) AS sold USING (id)
+    ORDER BY id
+) END;
+
+CREATE FUNCTION count_by_id(id int, level int, counts int[]) RETURNS SETOF int
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT coalesce(counts[id + 1], (SELECT count FROM item WHERE level = $2 AND id = $1)) OFFSET 0;
+END;
+
 CREATE FUNCTION tids_of_item(id int, level int DEFAULT 0) RETURNS int[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column

@@ -45,20 +45,21 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION lacks_values(q question) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (q).model.valued AND NOT (is_stored(q) AND (q).model.keep = 'all');
+
 -- The same, with every value. Batches keep the arrays small.
 CREATE FUNCTION valued_itemsets_of(q question) RETURNS SETOF counted_itemset
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET jit = off AS $$
-BEGIN
-    IF NOT (q.model).valued OR is_stored(q) AND (q.model).keep = 'all' THEN
-        RETURN QUERY SELECT * FROM itemsets_of(q);
-    ELSE
-        RETURN QUERY
-        SELECT valued.* FROM (
-            SELECT array_agg(ROW(items, count, value, key)::counted_itemset) AS batch
-            FROM itemsets_of(q) WITH ORDINALITY GROUP BY ordinality / 200000
-        ) AS batches, recounted(batch, (q.model).level, q.segment) AS valued;
-    END IF;
-END $$;
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT * FROM itemsets_of(q) WHERE NOT lacks_values(q)
+    UNION ALL
+    SELECT valued.* FROM (
+        SELECT array_agg(ROW(items, count, value, key)::counted_itemset) AS batch
+        FROM itemsets_of(q) WITH ORDINALITY WHERE lacks_values(q) GROUP BY ordinality / 200000
+    ) AS batches, recounted(batch, (q).model.level, (q).segment) AS valued;
+END;
 
 -- The same, with all their subsets. Those that lack an item of `containing` are counted, but not valued.
 CREATE FUNCTION family_of(q question) RETURNS SETOF counted_itemset

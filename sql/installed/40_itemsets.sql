@@ -22,14 +22,16 @@ COMMENT ON FUNCTION frequent_itemsets IS 'The itemsets that reach the thresholds
 
 -- Whether a view can read the store in place, so that a query's own conditions reach the tables and their indexes.
 -- Such a condition sees rows before the view's own do, so the store must hold none that are hidden from the reader.
-CREATE VIEW in_place AS
-SELECT keep = 'all' AND floors[1] >= least_count() AS in_place FROM settings;
+CREATE FUNCTION in_place() RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT
+RETURN (SELECT keep = 'all' AND floors[1] >= least_count() FROM settings);
+CALL open_to_readers('in_place');
 
 CREATE VIEW frequent_itemsets AS
-SELECT i.* FROM settings, stored AS s, as_itemset(s.items, s.count, baskets, s.value) AS i
-WHERE (TABLE in_place) AND s.level = 0 AND s.count >= floor_at((SELECT floors FROM settings), s.length)
+SELECT i.* FROM level JOIN stored AS s USING (level), as_itemset(s.items, s.count, baskets, s.value) AS i
+WHERE in_place() AND s.level = 0 AND s.count >= floor_at(floors, s.length)
 UNION ALL
-SELECT * FROM frequent_itemsets() WHERE NOT (TABLE in_place);
+SELECT * FROM frequent_itemsets() WHERE NOT in_place();
 COMMENT ON VIEW frequent_itemsets IS 'The itemsets of each length, down to its floor.';
 CALL open_to_readers('frequent_itemsets');
 

@@ -29,18 +29,18 @@ BEGIN ATOMIC
         )) END;
 END;
 
--- The rules of a full store with one item on the right, read in place. Dropping an item from a key gives the
--- antecedent's key.
-CREATE VIEW stored_rules AS
-SELECT whole.*, item, own_key, rest.count AS antecedent_count, single.count AS consequent_count
-FROM stored AS whole
-    CROSS JOIN LATERAL (
-        SELECT item, item_key(item, (ARRAY(SELECT seed FROM levels ORDER BY level))[whole.level + 1]) AS own_key
-        FROM (SELECT unnest(whole.items)) AS part (item) OFFSET 0
-    ) AS part
-    LEFT JOIN stored AS rest ON rest.key = whole.key # own_key
-    LEFT JOIN stored AS single ON single.key = own_key AND single.length = 1
-WHERE whole.length > 1;
+-- A question's rules with one item on the right, from a full store. Dropping an item from a key gives the antecedent's
+-- key. `coalesce` has the count picked before the join, which would otherwise carry its whole block.
+CREATE FUNCTION stored_rules(q question) RETURNS SETOF rule_row
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT r.*
+    FROM (SELECT key, count, value, unnest(items) AS item FROM stored_for(q) WHERE length > 1) AS whole
+        LEFT JOIN (SELECT key, items, coalesce(count, 0) AS count FROM stored_at((q).floors[1], (q).model.level)) AS a
+            ON a.key = whole.key # item_key(item, (q).model.seed)
+        LEFT JOIN item AS c ON (c.level, c.code) = ((q).model.level, item),
+        as_rule(a.items, ARRAY[item], whole.count, a.count, c.count, (q).model.baskets, whole.value) AS r;
+END;
 
 -- The rules of a question's itemsets and all their subsets, with the keys of their sides.
 CREATE FUNCTION family_rules(q question, max_consequent int)
@@ -136,13 +136,8 @@ BEGIN
         RETURN QUERY SELECT * FROM improving_rules(q, max_consequent)
         WHERE confidence >= min_confidence AND antecedent || consequent @> containing;
     ELSIF m.keep = 'all' AND is_stored(q) AND max_consequent = 1 THEN
-        RETURN QUERY
-        SELECT r.*
-        FROM stored_rules AS s,
-            as_rule(array_remove(items, item), ARRAY[item], s.count, s.antecedent_count, s.consequent_count,
-                m.baskets, s.value) AS r
-        WHERE level = m.level AND highest >= q.floors[1] AND s.count >= floor_at(q.floors, length)
-            AND confidence >= min_confidence AND length <= q.max_length AND (containing = '{}' OR items @> containing);
+        -- A plain comparison would make the joins inner ones, whose sizes the planner guesses far too low.
+        RETURN QUERY SELECT * FROM stored_rules(q) WHERE (confidence < min_confidence) IS NOT TRUE;
     ELSE
         RETURN QUERY SELECT (rule).* FROM family_rules(q, max_consequent)
         WHERE (rule).confidence >= min_confidence
@@ -165,16 +160,17 @@ END;
 COMMENT ON FUNCTION rules IS 'The rules that reach the thresholds.';
 
 -- Each side is a stored row, so that a condition on it finds that row, and from it the rules, through the inverted
--- index.
+-- index. A subquery would keep a scan of all rules from running in parallel, so there is none.
 CREATE VIEW rules AS
 SELECT r.*
-FROM stored_rules AS s
-    LEFT JOIN itemset AS a ON a.key = s.key # own_key AND s.items @> a.items
-    LEFT JOIN itemset AS c ON c.key = own_key AND s.items @> c.items AND cardinality(c.items) = 1,
-    settings,
-    as_rule(a.items, c.items, s.count, s.antecedent_count, s.consequent_count, baskets, s.value) AS r
-WHERE (TABLE in_place) AND s.level = 0 AND s.count >= floor_at((SELECT floors FROM settings), s.length)
+FROM model CROSS JOIN level JOIN stored AS s USING (level) CROSS JOIN unnest(s.items) AS item
+    LEFT JOIN itemset AS a ON a.key = s.key # item_key(item, seed) AND s.items @> a.items
+    LEFT JOIN tally AS left_block ON left_block.block = a.block
+    LEFT JOIN itemset AS c ON c.key = item_key(item, seed) AND s.items @> c.items AND c.length = 1
+    LEFT JOIN tally AS right_block ON right_block.block = c.block,
+    as_rule(a.items, c.items, s.count, left_block.counts[a.slot], right_block.counts[c.slot], baskets, s.value) AS r
+WHERE in_place() AND s.level = 0 AND s.length > 1 AND s.count >= floor_at(floors, s.length)
 UNION ALL
-SELECT * FROM rules() WHERE NOT (TABLE in_place);
+SELECT * FROM rules() WHERE NOT in_place();
 COMMENT ON VIEW rules IS 'The rules of each length, down to its floor, with one item in the consequent.';
 CALL open_to_readers('rules');

@@ -39,22 +39,28 @@ RETURN (count * count / (count + 2) - expected) / sqrt((a + 30) * (c + 30));
 
 -- The items of a level that are in two or more of these baskets. `share` is less than 1 if the baskets are a sample.
 -- An item is `beyond_chance` if its affinity is positive, and its count three standard deviations above the expected.
-CREATE FUNCTION bought_with(tids int[], level int, baskets int, share float8 DEFAULT 1)
-RETURNS TABLE (id int, code text, count int, confidence float8, lift float8, affinity float8, beyond_chance boolean)
+CREATE FUNCTION bought_with(tids int[], level int, baskets int, counts int[], share float8 DEFAULT 1)
+RETURNS TABLE (id int, count int, confidence float8, lift float8, affinity float8, beyond_chance boolean)
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT id, code, together::int, together / size, (together * baskets) / (size * alone),
+    SELECT id, together::int, together / size, (together * baskets) / (size * alone),
         affinity(together, expected, size, alone * share),
         together * together > (together + 2) * expected
             AND together - expected > 3 * sqrt(expected * (1 - alone::float8 / baskets) * (1 - size / baskets))
     FROM (
-        SELECT id, count(*) AS together
+        SELECT id, count(*)::float8 AS together
         FROM (SELECT unnest(items) FROM contents WHERE level = $2 AND tid = ANY (tids)) AS line (id)
         GROUP BY id HAVING count(*) > 1
     ) AS found,
-        LATERAL (SELECT code, count AS alone FROM item WHERE level = $2 AND id = found.id OFFSET 0) AS other,
+        count_by_id(id, $2, counts) AS alone,
         LATERAL (SELECT cardinality(tids)::float8 AS size) AS own,
         LATERAL (SELECT size * alone / baskets AS expected) AS chance;
+END;
+
+CREATE FUNCTION item_code(id int, level int DEFAULT 0) RETURNS SETOF text
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT (SELECT code FROM item WHERE level = $2 AND id = $1) OFFSET 0;
 END;
 
 -- A product's categories, by level.
@@ -67,23 +73,57 @@ CREATE FUNCTION finest_level(names text[]) RETURNS int
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN cardinality(array_remove(names, NULL)) > 0 THEN array_position(names, (array_remove(names, NULL))[1]) END;
 
+CREATE TYPE companion AS (
+    code text, count int, confidence float8, lift float8, affinity float8, beyond_chance boolean
+);
+
+-- The best companions of a product or a category, with ties. A category's own products are in its baskets as a matter
+-- of course, so they are left out.
+--
+-- A function like this one, with its COST, does one item's work. The one that calls it for each row of `item` lets the
+-- server share many rows among its parallel workers.
+CREATE FUNCTION best_companions(own item, level int, most bigint, baskets int, counts int[]) RETURNS SETOF companion
+LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 10 SET enable_seqscan = off
+BEGIN ATOMIC
+    SELECT code, count, confidence, lift, affinity, beyond_chance
+    FROM (
+        SELECT found.* FROM tids_of_item((own).id, (own).level) AS tids, bought_with(tids, level, baskets, counts) AS found
+        ORDER BY beyond_chance DESC, affinity DESC
+    ) AS ranked, item_code(id, level) AS code
+    WHERE (own).level = 0 OR level > 0 OR (categories_of(code))[(own).level] IS DISTINCT FROM (own).code
+    ORDER BY beyond_chance DESC, affinity DESC FETCH FIRST (most) ROWS WITH TIES;
+END;
+
+CREATE FUNCTION best_companions_of_each(codes text[], levels int[], wanted int, most bigint, counts int[])
+RETURNS TABLE (subject text, subject_level int, sales int, found companion)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan
+SET enable_nestloop = on SET min_parallel_table_scan_size = 0 AS $$
+DECLARE
+    total CONSTANT int := (SELECT baskets FROM settings);
+BEGIN
+    RETURN QUERY
+    SELECT own.code, own.level::int, own.count, best_companions(own, wanted, most, total, counts) FROM item AS own
+    WHERE own.code = ANY (codes) AND own.level = ANY (levels);
+END $$;
+
 CREATE TYPE companion_row AS (
     item text, rank int, companion text, count int, confidence float8, lift float8, via text
 );
 
 -- A list has the product's own companions beyond chance, and if it has none or few sales, then those of its finest
--- category. If there are neither, it has the one that comes closest.
+-- category. If there are neither, it has the one that comes closest. One more is sought than is wanted, since the
+-- product itself, or its own category, may be among them.
 CREATE FUNCTION companions(item text DEFAULT NULL, top int DEFAULT 10, level text DEFAULT NULL)
 RETURNS SETOF companion_row
 LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
+SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan
 SET enable_nestloop = off SET work_mem = '32MB' AS $$
 #variable_conflict use_column
 DECLARE
     wanted CONSTANT int := (level_of($3)).level;
-    total CONSTANT int := (SELECT baskets FROM settings);
     most CONSTANT bigint := coalesce(check_at_least('top', top, 0), 10);
     products CONSTANT text[] := CASE WHEN $1 IS NULL THEN ARRAY(SELECT code FROM item WHERE level = 0) ELSE ARRAY[$1] END;
+    counts CONSTANT int[] := counts_by_id(wanted, cardinality(products));
 BEGIN
     RETURN QUERY
     WITH product AS MATERIALIZED (
@@ -91,31 +131,24 @@ BEGIN
             finest_level(names) AS finest
         FROM unnest(products) AS code, categories_of(code) AS names
     ), own AS (
-        SELECT product, cardinality(tids) AS sales, best.* FROM product, tids_of_item(item_id(product)) AS tids, LATERAL (
-            SELECT * FROM bought_with(tids, wanted, total) WHERE code IS DISTINCT FROM itself
-            ORDER BY beyond_chance DESC, affinity DESC, code COLLATE "C" LIMIT most
-        ) AS best
+        SELECT product, sales, (found).*
+        FROM best_companions_of_each(products, '{0}', wanted, most + 1, counts) JOIN product ON product = subject
+        WHERE (found).code IS DISTINCT FROM itself
     ), short AS (
-        SELECT finest, names[finest] AS via, CASE WHEN wanted > 0 THEN itself END AS own_category,
-            array_agg(product) AS members
+        SELECT product, itself, finest, names[finest] AS via
         FROM product
             LEFT JOIN (SELECT product, sales, count(*) FROM own WHERE beyond_chance GROUP BY 1, 2) AS listed USING (product)
         WHERE finest IS NOT NULL AND (count IS NULL OR count < most AND sales < 100)
-        GROUP BY 1, 2, 3
     ), borrowed AS (
-        -- Whatever is in the category is in its baskets, so that says nothing.
-        SELECT unnest(members), cardinality(tids), best.*, via
-        FROM short, tids_of_item(item_id(via, finest), finest) AS tids, LATERAL (
-            SELECT * FROM (
-                SELECT * FROM bought_with(tids, wanted, total) WHERE beyond_chance ORDER BY affinity DESC, code COLLATE "C"
-            ) AS ranked
-            WHERE code IS DISTINCT FROM own_category AND (wanted > 0 OR (categories_of(code))[finest] IS DISTINCT FROM via)
-            LIMIT most
-        ) AS best
+        SELECT product, sales, (found).*, via
+        FROM short JOIN best_companions_of_each(
+            ARRAY(SELECT DISTINCT via FROM short), ARRAY(SELECT DISTINCT finest FROM short), wanted, most + 1, counts
+        ) ON (subject, subject_level) = (via, finest)
+        WHERE (found).beyond_chance AND (found).code IS DISTINCT FROM itself
     ), merged AS (
-        SELECT DISTINCT ON (product COLLATE "C", id) *
+        SELECT DISTINCT ON (product COLLATE "C", code COLLATE "C") *
         FROM (SELECT *, NULL AS via FROM own UNION ALL SELECT * FROM borrowed) AS either
-        ORDER BY product COLLATE "C", id, beyond_chance DESC, via IS NULL DESC
+        ORDER BY product COLLATE "C", code COLLATE "C", beyond_chance DESC, via IS NULL DESC
     )
     SELECT product, rank::int, code, count, confidence, lift, via
     FROM (

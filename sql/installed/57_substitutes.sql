@@ -7,61 +7,74 @@ CREATE TYPE likeness AS (id int, other int, score float8);
 --
 -- What was in the same basket as the item may be a companion. So that basket counts half, and the trips apart from the
 -- item must agree, if they are enough to tell.
-CREATE FUNCTION alike_by_customers(ids int[], baskets int) RETURNS SETOF likeness
-LANGUAGE sql STABLE PARALLEL SAFE
+CREATE FUNCTION also_bought(asked int, baskets int, counts int[]) RETURNS SETOF likeness
+LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 50 SET enable_seqscan = off
 BEGIN ATOMIC
-    SELECT asked, best.* FROM unnest(ids) AS asked, latest_tids(asked, 300) AS tids, LATERAL (
-        WITH buyers AS (
-            SELECT row_number() OVER () AS buyer, customer FROM basket
-            WHERE tid = ANY (tids) AND customer IS NOT NULL GROUP BY customer
-        ), trip AS MATERIALIZED (
-            SELECT buyer, items, (asked <> ALL (items))::int AS apart FROM buyers, LATERAL (
-                SELECT items FROM basket WHERE customer = buyers.customer ORDER BY sold_at DESC, tid DESC LIMIT 20
-            ) AS latest
-        ), total AS MATERIALIZED (
-            SELECT max(buyer) AS all_buyers, (count(*) + sum(apart)) / 2::float8 AS trips, sum(apart) AS trips_apart FROM trip
-        ), shared AS (
-            SELECT id, (count(*) + count(*) FILTER (WHERE apart > 0)) / 2::float8 AS buyers, sum(apart) AS apart FROM (
-                SELECT id, sum(apart)::int AS apart FROM (SELECT buyer, unnest(items) AS id, apart FROM trip) AS line
-                GROUP BY buyer, id
-            ) AS bought
-            GROUP BY id HAVING count(*) > 1 AND id <> asked
-        )
-        SELECT id, affinity(buyers, all_buyers * (1 - exp(-trips * support / all_buyers)), cardinality(tids), count) AS score
-        FROM total, shared, LATERAL (
-            SELECT code, count, count::float8 / baskets AS support FROM item WHERE level = 0 AND id = shared.id OFFSET 0
-        ) AS other
+    WITH latest AS MATERIALIZED (
+        SELECT latest_tids(asked, 300) AS tids
+    ), buyers AS (
+        SELECT row_number() OVER () AS buyer, customer FROM basket
+        WHERE tid = ANY ((TABLE latest)::int[]) AND customer IS NOT NULL GROUP BY customer
+    ), trip AS MATERIALIZED (
+        SELECT buyer, items, (asked <> ALL (items))::int AS apart FROM buyers, LATERAL (
+            SELECT items FROM basket WHERE customer = buyers.customer ORDER BY sold_at DESC, tid DESC LIMIT 20
+        ) AS own
+    ), total AS MATERIALIZED (
+        SELECT max(buyer) AS all_buyers, (count(*) + sum(apart)) / 2::float8 AS trips, sum(apart) AS trips_apart,
+            cardinality((TABLE latest)) AS sales
+        FROM trip
+    ), shared AS (
+        SELECT id, (count(*) + count(*) FILTER (WHERE apart > 0)) / 2::float8 AS buyers, sum(apart) AS apart FROM (
+            SELECT id, sum(apart)::int AS apart FROM (SELECT buyer, unnest(items) AS id, apart FROM trip) AS line
+            GROUP BY buyer, id
+        ) AS bought
+        GROUP BY id HAVING count(*) > 1 AND id <> asked
+    ), best AS (
+        SELECT id, affinity(buyers, all_buyers * (1 - exp(-trips * support / all_buyers)), sales, alone) AS score
+        FROM total, shared, count_by_id(id, 0, counts) AS alone, LATERAL (SELECT alone::float8 / baskets AS support) AS sold
         WHERE trips_apart * support < 10 OR apart > 1.5 * trips_apart * support
-        ORDER BY score DESC, code COLLATE "C" LIMIT 50
-    ) AS best
-    WHERE score > 0;
+        ORDER BY score DESC FETCH FIRST 50 ROWS WITH TIES
+    )
+    SELECT asked, id, score FROM best, item_code(id) AS code WHERE score > 0 ORDER BY score DESC, code COLLATE "C" LIMIT 50;
 END;
 
--- Each item's eight best companions, in up to 500 of its baskets. Those are spread out, or a season would decide.
-CREATE FUNCTION closest_companions(ids int[], baskets int) RETURNS SETOF likeness
-LANGUAGE sql STABLE PARALLEL SAFE
+-- An item's eight best companions, in up to 500 of its baskets. Those are spread out, or a season would decide.
+CREATE FUNCTION closest_companions(own item, baskets int, counts int[]) RETURNS SETOF likeness
+LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 8 SET enable_seqscan = off
 BEGIN ATOMIC
-    SELECT own.id, best.* FROM item AS own, latest_tids(own.id, 10000) AS tids, LATERAL (
-        SELECT array_agg(tid) FROM unnest(tids) WITH ORDINALITY AS listed (tid, place)
-        WHERE place * 500 % cardinality(tids) < 500
-    ) AS spread (sample), LATERAL (
-        SELECT id, affinity FROM bought_with(sample, 0, baskets, cardinality(sample)::float8 / own.count)
-        WHERE id <> own.id AND count > 2 AND beyond_chance ORDER BY affinity DESC, code COLLATE "C" LIMIT 8
-    ) AS best
-    WHERE own.level = 0 AND own.id = ANY (ids);
+    SELECT (own).id, id, affinity FROM (
+        SELECT id, affinity FROM latest_tids((own).id, 10000) AS tids, least(cardinality(tids), 500) AS size, LATERAL (
+            SELECT array_agg(tids[(step * cardinality(tids) + size - 1) / size]) FROM generate_series(1, size) AS step
+        ) AS spread (sample), bought_with(sample, 0, baskets, counts, size::float8 / (own).count)
+        WHERE id <> (own).id AND count > 2 AND beyond_chance ORDER BY affinity DESC FETCH FIRST 8 ROWS WITH TIES
+    ) AS best, item_code(id) AS code
+    ORDER BY affinity DESC, code COLLATE "C" LIMIT 8;
 END;
+
+-- One of those two lists for each of these items.
+CREATE FUNCTION related(ids int[], by_customers boolean, baskets int, counts int[]) RETURNS SETOF likeness
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan
+SET enable_nestloop = on SET enable_seqscan = on SET min_parallel_table_scan_size = 0 AS $$
+BEGIN
+    RETURN QUERY
+    SELECT (best).* FROM (
+        SELECT also_bought(id, baskets, counts) FROM item WHERE by_customers AND level = 0 AND id = ANY (ids)
+        UNION ALL
+        SELECT closest_companions(item, baskets, counts) FROM item WHERE NOT by_customers AND level = 0 AND id = ANY (ids)
+    ) AS either (best);
+END $$;
 
 -- The companions of each item's companions. Each companion has the same weight to share out among its own.
-CREATE FUNCTION alike_by_companions(ids int[], baskets int) RETURNS SETOF likeness
+CREATE FUNCTION alike_by_companions(ids int[], baskets int, counts int[]) RETURNS SETOF likeness
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     WITH first_step AS MATERIALIZED (
-        SELECT * FROM closest_companions(ids, baskets)
+        SELECT * FROM related(ids, false, baskets, counts)
     ), second_step AS (
         SELECT id, other, score / sqrt(sum(score * score) OVER (PARTITION BY id)) AS score FROM (
             SELECT * FROM first_step
             UNION ALL
-            SELECT * FROM closest_companions(ARRAY(SELECT other FROM first_step EXCEPT SELECT unnest(ids)), baskets)
+            SELECT * FROM related(ARRAY(SELECT other FROM first_step EXCEPT SELECT unnest(ids)), false, baskets, counts)
         ) AS step
     )
     SELECT a.id, b.other, sum(a.score * b.score) FROM first_step AS a JOIN second_step AS b ON b.id = a.other
@@ -94,44 +107,43 @@ SET enable_nestloop = off SET enable_mergejoin = off SET work_mem = '16MB' AS $$
 DECLARE
     total CONSTANT int := (SELECT baskets FROM settings);
     ids CONSTANT int[] := item_ids(products);
+    counts CONSTANT int[] := counts_by_id(0, cardinality(ids));
     with_customers CONSTANT boolean := has_option('customer');
 BEGIN
     RETURN QUERY
     WITH by_customers AS (
-        SELECT * FROM alike_by_customers(ids, total) WHERE with_customers
+        SELECT * FROM related(ids, true, total, counts) WHERE with_customers
     ), scored AS (
         SELECT * FROM by_customers
         UNION ALL
         SELECT * FROM alike_by_companions(ARRAY(
             SELECT id FROM (SELECT unnest(ids) EXCEPT SELECT id FROM by_customers) AS rest (id)
             WHERE NOT with_customers OR (SELECT count(customer) FROM basket WHERE tid = ANY (latest_tids(id, 300))) < 20
-        ), total)
-    ), shelf AS (
-        SELECT finest, names[finest] AS name, array_agg(code) AS members
-        FROM unnest(products) AS code, categories_of(code) AS names, finest_level(names) AS finest
-        WHERE finest IS NOT NULL GROUP BY 1, 2
-    ), candidate AS (
-        SELECT own.code AS product, other.code, other.count, score FROM scored,
-            LATERAL (SELECT code FROM item WHERE level = 0 AND id = scored.id OFFSET 0) AS own,
-            LATERAL (SELECT code, count FROM item WHERE level = 0 AND id = scored.other OFFSET 0) AS other
-        UNION ALL
-        SELECT unnest(members), code, count, 0 FROM (
-            SELECT members, code, count,
+        ), total, counts)
+    ), product AS MATERIALIZED (
+        SELECT item_id(code) AS id, code AS product, names, finest_level(names) AS finest
+        FROM unnest(products) AS code, categories_of(code) AS names
+    ), best_seller AS (
+        SELECT finest, name, other FROM (
+            SELECT finest, name, sold.id AS other,
                 row_number() OVER (PARTITION BY finest, name ORDER BY count DESC, code COLLATE "C") AS place
             FROM (SELECT code, unnest(names) AS name, generate_subscripts(names, 1) AS finest FROM category) AS shelved
-                JOIN shelf USING (finest, name),
-                LATERAL (SELECT count FROM item WHERE level = 0 AND code = shelved.code OFFSET 0) AS sold
+                JOIN (SELECT DISTINCT finest, names[finest] AS name FROM product) AS shelf USING (finest, name),
+                LATERAL (SELECT id, count FROM item WHERE level = 0 AND code = shelved.code OFFSET 0) AS sold
         ) AS neighbour
-        WHERE place - 1 <= top
+        WHERE place - 1 <= top AND EXISTS (SELECT FROM product WHERE finest IS NOT NULL)
+    ), candidate AS (
+        SELECT other, product, names, finest, score FROM scored JOIN product USING (id)
+        UNION ALL
+        SELECT other, product, names, product.finest, 0
+        FROM product JOIN best_seller ON (best_seller.finest, name) = (product.finest, names[product.finest])
     ), placed AS (
-        SELECT product, pair.code, count, score, finest_level(own.names) IS NULL AS uncategorised,
-            shared_level(own.names, other.names) AS distance
+        SELECT product, code, count, score, finest IS NULL AS uncategorised,
+            shared_level(names, (SELECT names FROM category WHERE code = sold.code AND finest IS NOT NULL)) AS distance
         FROM (
-            SELECT product, code, count, max(score) AS score FROM candidate
-            WHERE code <> product AND count >= needed GROUP BY product, code, count
-        ) AS pair
-            LEFT JOIN category AS own ON own.code = product
-            LEFT JOIN category AS other ON other.code = pair.code
+            SELECT DISTINCT ON (other, product COLLATE "C") * FROM candidate ORDER BY other, product COLLATE "C", score DESC
+        ) AS pair, LATERAL (SELECT code, count FROM item WHERE level = 0 AND id = other OFFSET 0) AS sold
+        WHERE code <> product AND count >= needed
         OFFSET 0
     )
     SELECT product, rank, code, distance, score FROM (

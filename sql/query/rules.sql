@@ -12,6 +12,10 @@ WHERE $1::float8 IS NULL OR lift >= $1
 ORDER BY {order} DESC NULLS LAST, count DESC, antecedent COLLATE "C", consequent COLLATE "C"
 LIMIT $2;
 
+-- name: all
+-- The view's rows need not be put aside first, as a function's are.
+rules;
+
 -- name: leading
 -- A rule has the count and the value of its itemset, so the leading rules come from the leading itemsets.
 (

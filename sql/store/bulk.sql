@@ -33,4 +33,4 @@ DELETE FROM tid_journal;
 -- name: analyze
 -- A small sample, for the plans of the first queries. A mere worker leaves this to autovacuum.
 SET LOCAL default_statistics_target = 10;
-ANALYZE (SKIP_LOCKED) level, item, item_tids, basket, category_basket, itemset, tally, tid_array;
+ANALYZE (SKIP_LOCKED) model, level, item, item_tids, basket, category_basket, itemset, tally, tid_array;

@@ -20,7 +20,7 @@ FOR_BASKETS = (
     "rules_in('{1,2}')",
     "compare_rules('{1}', '{2}')",
 )
-INTERNAL = ("stored_rules", "tids_of('{1}')", "stored_row('{a}')", "tids_with('{}')")
+INTERNAL = ("stored", "tids_of('{1}')", "stored_row('{a}')", "tids_with('{}')")
 
 
 def test_a_reader_on_a_standby_gets_the_same_rows_from_every_store(own_server):

@@ -174,6 +174,9 @@ ALTER TABLE model
     ADD last_block bigint NOT NULL DEFAULT 0;
 UPDATE model SET last_block = (SELECT count(*) FROM tally);
 
+-- These two also tell the planner, even straight after a restore, how few rows there are.
+CREATE UNIQUE INDEX model_has_one_row ON model ((true));
+CREATE INDEX level_by_number ON level (level);
 CREATE INDEX item_by_id ON item (level, id);
 CREATE INDEX item_by_code ON item USING hash (code);
 CREATE INDEX item_tids_by_id ON item_tids (level, id);
