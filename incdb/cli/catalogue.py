@@ -7,9 +7,9 @@ from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
-from incdb.cli.cells import plural
 from incdb.errors import UsageError
 from incdb.model import Model
+from incdb.words import plural
 
 log = logging.getLogger("incdb")
 

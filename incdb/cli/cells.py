@@ -27,10 +27,6 @@ def printable(text: str) -> str:
     return text if text.isprintable() else UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def to_text(value: object) -> str:
     """An array is written as PostgreSQL reads it, so it can be pasted into a query."""
     match value:

@@ -12,10 +12,10 @@ from threading import Event, Thread
 from typing import TYPE_CHECKING
 
 from incdb.cli import options
-from incdb.cli.cells import plural
 from incdb.cli.output import say, to_json
 from incdb.errors import Error
 from incdb.model import Model
+from incdb.words import plural
 
 if TYPE_CHECKING:
     from incdb.admin.status import Status

@@ -13,9 +13,10 @@ from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from incdb.cli import table
-from incdb.cli.cells import Row, is_number, plural, to_text
+from incdb.cli.cells import Row, is_number, to_text
 from incdb.cli.cells import printable as printable
 from incdb.cli.cells import to_json as to_json
+from incdb.words import plural
 
 log = logging.getLogger("incdb")
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from incdb.cli import options, query, segments
 from incdb.cli.answer import SHORT_LIST, Answer, Listing
-from incdb.cli.cells import plural
 from incdb.cli.options import given
 from incdb.errors import UsageError
 from incdb.model import Model
 from incdb.query.rows import NAME_COLUMNS
+from incdb.words import plural
 
 log = logging.getLogger("incdb")
 

@@ -10,12 +10,12 @@ from typing import Any
 
 from incdb.cli import options, query, segments
 from incdb.cli.answer import SHORT_LIST, Answer, Listing
-from incdb.cli.cells import plural
 from incdb.cli.options import given
 from incdb.cli.query import RULES, SUPPORT
 from incdb.errors import UsageError
 from incdb.model import Model
 from incdb.query.rules import CORRECTIONS, ORDERS
+from incdb.words import plural
 
 log = logging.getLogger("incdb")
 

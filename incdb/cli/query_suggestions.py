@@ -7,9 +7,9 @@ from typing import Any
 
 from incdb.cli import options, query
 from incdb.cli.answer import Answer, Listing
-from incdb.cli.cells import plural
 from incdb.cli.options import given
 from incdb.model import Model
+from incdb.words import plural
 
 log = logging.getLogger("incdb")
 

@@ -4,9 +4,9 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from incdb.cli.cells import plural
 from incdb.errors import UsageError
 from incdb.model import Model
+from incdb.words import plural
 
 GROUPS_LISTED = 10
 

@@ -24,6 +24,7 @@ from incdb.load.spool import INCOMPLETE, Spool
 from incdb.load.table import Table, transaction
 from incdb.load.target import Target
 from incdb.refresh.worker import Refresh
+from incdb.words import plural
 
 log = logging.getLogger("incdb")
 
@@ -42,7 +43,7 @@ class Loaded:
 
     def __str__(self) -> str:
         origin = self.files[0] if len(self.files) == 1 else f"{len(self.files):,} files"
-        loaded = f"Loaded {self.lines:,} line{'s' * (self.lines != 1)} from {origin} into {self.table}."
+        loaded = f"Loaded {plural(self.lines, 'line')} from {origin} into {self.table}."
         return "\n".join([loaded if self.files else "Nothing new to load.", *self.notes, str(self.refresh)])
 
 

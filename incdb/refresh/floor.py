@@ -136,7 +136,7 @@ def _lowest_floors(miner: Miner, room: Budget) -> Array:
 
 def _hopeful(miner: Miner, level: Level, floors: Array, room: Budget, work: Work) -> Plan:
     """A plan whose batches end in `Overflow` if they do not fit."""
-    afresh = work is Work.REWRITE or bool((floors < by_band(level.stored_floors)).any())
+    afresh = _afresh(level, floors, work)
 
     def batches(sizes: Array) -> Iterator[Batch]:
         for batch in miner.search(floors, afresh, room):
@@ -150,12 +150,12 @@ def _hopeful(miner: Miner, level: Level, floors: Array, room: Budget, work: Work
 
 def _certain(miner: Miner, level: Level, floors: Array, work: Work) -> Plan:
     # A census bounds only a search afresh: old and new baskets together can have more closed sets.
-    afresh = (
-        work is Work.REWRITE
-        or bool((floors < by_band(level.stored_floors)).any())
-        or (miner.closed and miner.index.has_old_rows)
-    )
+    afresh = _afresh(level, floors, work) or (miner.closed and miner.index.has_old_rows)
     return Plan(floors, afresh, miner.search(floors, afresh))
+
+
+def _afresh(level: Level, floors: Array, work: Work) -> bool:
+    return work is Work.REWRITE or bool((floors < by_band(level.stored_floors)).any())
 
 
 def _sizes(level: Level) -> Array:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
+from incdb.words import plural
+
 
 class Kind(Enum):
     CHANGES = auto()
@@ -52,14 +54,10 @@ class Refresh:
         floors = (
             f"floor {lowest:,}" if lowest == self.min_count else f"floors {lowest:,} to {self.min_count:,}"
         )
-        itemsets = _counted(self.combinations, "closed itemset" if self.keep == "closed" else "itemset")
+        itemsets = plural(self.combinations, "closed itemset" if self.keep == "closed" else "itemset")
         return (
-            f"{_counted(self.added, 'basket')} added, {self.updated:,} updated, {self.deleted:,} deleted in"
-            f" {self.duration.total_seconds():.3f} s. Now {_counted(self.baskets, 'basket')} and {itemsets}"
+            f"{plural(self.added, 'basket')} added, {self.updated:,} updated, {self.deleted:,} deleted in"
+            f" {self.duration.total_seconds():.3f} s. Now {plural(self.baskets, 'basket')} and {itemsets}"
             f" of two or more items at {floors}."
             + (f" Compared the whole source: {self.reason}." if self.reason else "")
         )
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
