@@ -58,7 +58,7 @@ class Itemsets:
     def wasteful(self) -> bool:
         """Whether writing the level afresh is worth its cost, which grows with the cells and the rows."""
         level = self.level
-        return level.waste_bytes > 2 * sum(level.cells) + 50 * sum(level.itemsets) + SPARE_WASTE_BYTES
+        return level.waste_bytes > 2 * sum(level.cells) + 100 * sum(level.itemsets) + SPARE_WASTE_BYTES
 
     def _waste(self, entries: int, tids: int) -> None:
         self.level.waste_bytes += int(ENTRY_BYTES * entries + 2 * tids)

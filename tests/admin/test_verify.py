@@ -30,7 +30,8 @@ def block(items):
 
 def tally(items, column, figure):
     return f"""
-        UPDATE tally SET {column}[(SELECT slot FROM itemset WHERE {row(items)})] = {figure} WHERE {block(items)}
+        UPDATE tally SET {column}[(SELECT slot FROM itemset WHERE {row(items)})] = {figure}
+        WHERE {block(items)}
     """
 
 

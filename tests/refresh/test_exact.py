@@ -123,7 +123,9 @@ def test_a_tid_survives_an_update(mined, shop):
 def test_a_refresh_writes_only_the_itemsets_that_changed(mined, shop, monkeypatch):
     monkeypatch.setattr(itemsets, "BLOCK_SLOTS", 1)
     model = mined("abc abc de")
-    versions = "SELECT array_to_string(items, ''), tally.xmin::text FROM incdb.itemset JOIN incdb.tally USING (block)"
+    versions = """
+        SELECT array_to_string(items, ''), tally.xmin::text FROM incdb.itemset JOIN incdb.tally USING (block)
+    """
     before = set(shop.execute(versions))
     shop.execute("DELETE FROM sales WHERE basket = 1 AND item = 'c'")
     model.refresh()
