@@ -2,14 +2,13 @@
 
 import gc
 import os
-import re
 import secrets
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from time import perf_counter, sleep
 
@@ -17,6 +16,7 @@ import psycopg
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
+from benchmarks.backend import own_memory
 from incdb.postgres import server
 from incdb.postgres.cluster import Cluster
 
@@ -73,6 +73,10 @@ def times(ratio: float) -> str:
     return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.2f}x"
 
 
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:,.{int(size < 1e8)}f} MB"
+
+
 def heading(title: str, *columns: str) -> None:
     """Start a Markdown table."""
     print(f"\n### {title}\n")
@@ -100,9 +104,7 @@ def run(*command: str, url: str = "", folder: Path | None = None) -> tuple[float
         [sys.executable, *command], env=environment, stdout=subprocess.DEVNULL, cwd=folder
     ) as process:
         while process.poll() is None:
-            with suppress(OSError):
-                status = Path(f"/proc/{process.pid}/status").read_text()
-                peak = max(peak, *(1024 * int(size) for size in re.findall(r"RssAnon:\s*(\d+)", status)), 0)
+            peak = max(peak, own_memory(process.pid))
             sleep(0.005)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)

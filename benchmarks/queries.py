@@ -1,74 +1,140 @@
 """How fast questions are answered, beside mining afresh with pyfim: `python -m benchmarks.queries`."""
 
+from collections.abc import Iterator
 from functools import partial
+from itertools import chain
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import fim
+import psycopg
+from psycopg.rows import namedtuple_row
 
 import incdb
-from benchmarks import datasets, recompute
-from benchmarks.harness import heading, row, seconds, timed, times
+from benchmarks import answers, backend, datasets, recompute
+from benchmarks.answers import Answers, Check, Rows, as_rule, same_itemsets, same_rules
+from benchmarks.harness import heading, megabytes, row, seconds, timed, times
 from benchmarks.shop import Shop, shop
+from incdb.mining.ragged import Ragged
+
+Questions = Iterator[tuple[str, Check]]
 
 BASKETS = 1_000_000
 PRODUCT = "1000"
-"""An ordinary product, and no best-seller."""
+"""No best-seller, but in more baskets than 98 products of a hundred."""
 TENTH = "ARRAY(SELECT generate_series(10, {}, 10)::text)"
 READ_SEGMENT = "SELECT array_agg(item) FROM sales WHERE basket = ANY ({}::bigint[]) GROUP BY basket"
-ONE_PRODUCT = (
-    f"rules(containing => '{{{PRODUCT}}}')",
-    f"rules WHERE antecedent = '{{{PRODUCT}}}'",
-    f"rules(min_count => 5, containing => '{{{PRODUCT}}}', max_length => 2)",
-)
-DEFAULTS = (
-    f"companions('{PRODUCT}')",
-    f"substitutes(containing => '{{{PRODUCT}}}')",
-    f"recommend('{{{PRODUCT},39,48}}')",
-    "count_of('{39,48}')",
-    "pairs('{32,36,38,39,41,48,65,89,170,225}')",
-    "best_rules()",
-    "negative_rules()",
-    "substitutes()",
-    "rules(0.001, 0.5)",
-    "rules ORDER BY lift DESC LIMIT 10",
-    "rules(0.001, redundant => false)",
-    "significant_rules(0.001)",
-    "frequent_itemsets",
-    "closed_itemsets",
-    "maximal_itemsets",
-    "generators()",
-    "rules(redundant => false) LIMIT 10",
-)
-WITH_DETAILS = (
-    "rules ORDER BY value DESC LIMIT 10",
-    *(f"{name}('{{{PRODUCT}}}')" for name in ("value_of", "customers_of", "trend", "next_purchases")),
-    "rising()",
-)
-DETAILS = """
-    CREATE VIEW detailed AS
-    SELECT *, basket % 50000 AS customer, date '2025-01-01' + (basket / 2800)::int AS day FROM sales
+MEDIAN_PRODUCT = """
+    SELECT item FROM incdb.item_counts ORDER BY count, item
+    OFFSET (SELECT items / 2 FROM incdb.status) LIMIT 1
 """
+DETAILS = f"""
+    CREATE VIEW detailed AS
+    SELECT *, basket % {answers.CUSTOMERS} AS customer,
+        date '{answers.FIRST_DAY}' + (basket / {answers.BASKETS_A_DAY})::int AS day
+    FROM sales
+"""
+COLUMNS = "Question", "Rows", "Time", "pyfim / incdb", "Server's memory"
+
+
+def rules_of_product(true: Answers, item: str) -> Questions:
+    one = frozenset([item])
+    own = [rule for rule in answers.rules(true.counts) if item in rule[0] | rule[1]]
+    yield f"rules(containing => '{{{item}}}')", same_rules(own)
+    yield f"rules WHERE antecedent = '{{{item}}}'", same_rules(rule for rule in own if rule[0] == one)
+    yield f"rules WHERE consequent = '{{{item}}}'", same_rules(rule for rule in own if rule[1] == one)
+    yield (
+        f"rules(min_count => 5, containing => '{{{item}}}', max_length => 2)",
+        same_rules(true.pairs_of(item, 5)),
+    )
+
+
+def suggestions_for(true: Answers, item: str) -> Questions:
+    yield f"companions('{item}')", partial(_companions, true, item)
+    yield f"substitutes(containing => '{{{item}}}')", partial(_itemsets, true)
+    yield (
+        f"recommend('{{{item},39,48}}')",
+        lambda rows: true.counts_are(([*each.antecedent, each.item], each.count) for each in rows),
+    )
+
+
+def details_of(true: Answers, item: str) -> Questions:
+    yield f"value_of('{{{item}}}')", lambda rows: rows[0][0] == true.value([item])
+    yield f"customers_of('{{{item}}}')", lambda rows: rows[0][0] == true.customers(item)
+    yield f"trend('{{{item}}}')", partial(true.trend, item)
+    yield f"next_purchases('{{{item}}}')", partial(true.next_purchases, item)
+
+
+def of_the_shop(true: Answers) -> Questions:
+    counts, common = true.counts, true.lines.size // 1000
+    yield "count_of('{39,48}')", lambda rows: rows[0][0] == counts[frozenset(["39", "48"])]
+    yield (
+        "pairs('{32,36,38,39,41,48,65,89,170,225}')",
+        lambda rows: true.counts_are((each.antecedent + each.consequent, each.count) for each in rows),
+    )
+    yield "best_rules()", true.some_rules
+    yield "negative_rules()", true.negative_rules
+    yield "substitutes()", partial(_itemsets, true)
+    yield "rules(0.001, 0.5)", same_rules(answers.rules(counts, common, 0.5))
+    yield "rules(0.001, redundant => false)", same_rules(filter(true.improves, answers.rules(counts, common)))
+    yield "significant_rules(0.001)", true.some_rules
+    yield "rules ORDER BY lift DESC LIMIT 10", true.top_rules(lambda rule: rule[2] / (rule[3] * rule[4]))
+    yield "rules ORDER BY confidence DESC LIMIT 10", true.top_rules(lambda rule: rule[2] / rule[3])
+    yield "frequent_itemsets", same_itemsets(lambda: counts)
+    yield "closed_itemsets", same_itemsets(partial(true.at_floor, target="c"))
+    yield "maximal_itemsets", same_itemsets(partial(true.at_floor, target="m"))
+    yield "generators()", same_itemsets(partial(true.at_floor, target="g"))
+
+
+def of_the_shop_in_detail(true: Answers) -> Questions:
+    yield (
+        "rules ORDER BY value DESC LIMIT 10",
+        lambda rows: (
+            true.some_rules(rows)
+            and all(each.value == true.value(each.antecedent + each.consequent) for each in rows)
+        ),
+    )
+    yield "rising()", true.rising
+
+
+def of_everything(true: Answers) -> Questions:
+    yield "rules", same_rules(answers.rules(true.counts))
+    yield (
+        "rules(redundant => false) LIMIT 10",
+        lambda rows: true.some_rules(rows) and all(map(true.improves, map(as_rule, rows))),
+    )
+    yield "significant_rules()", true.some_rules
+    yield "companions()", partial(_companions, true, PRODUCT)
+
+
+def _companions(true: Answers, item: str, rows: Rows) -> bool:
+    return true.counts_are(([item, each.companion], each.count) for each in rows if each.item == item)
+
+
+def _itemsets(true: Answers, rows: Rows) -> bool:
+    return true.counts_are((each.items, each.count) for each in rows)
 
 
 def main(baskets: int = BASKETS) -> None:
     retail = datasets.fimi("retail")
-    with shop(datasets.resampled(retail, baskets)) as made:
+    lines = datasets.resampled(retail, baskets)
+    with shop(lines) as made:
         made.build()
-        made.rest()
-        mined: list[recompute.Itemsets] = []
-        peer = timed(lambda: mined.append(recompute.mine(recompute.read(made.connection), made.floors())))
-        recompute.check(made.connection, mined.pop())
-        heading(f"Questions at {baskets:,} baskets", "Question", "Rows", "Time", "pyfim / incdb")
-        row("Read the baskets and mine them with pyfim", "", seconds(peer), "")
-        for question in (*ONE_PRODUCT, *DEFAULTS):
-            measure(made, question, peer)
         made.connection.execute(DETAILS)
         with incdb.connect(made.url, "details") as model:
-            model.attach("detailed", "basket", "item", value="1 + item % 7", customer="customer", time="day")
-        made.rest()
-        for question in WITH_DETAILS:
-            measure(made, question, peer, "details")
+            price = f"1 + item % {answers.PRICES}"
+            model.attach("detailed", "basket", "item", value=price, customer="customer", time="day")
+        true, peer = _mined(made, lines, f"Questions at {baskets:,} baskets")
+        [[typical]] = made.connection.execute(MEDIAN_PRODUCT)
+        for item in PRODUCT, typical:
+            ask(made, peer, "incdb", rules_of_product(true, item), suggestions_for(true, item))
+            ask(made, peer, "details", details_of(true, item))
+        ask(made, peer, "incdb", of_the_shop(true))
+        ask(made, peer, "details", of_the_shop_in_detail(true))
+        ask(made, peer, "incdb", of_everything(true))
+        commands(made)
         segments(made, baskets, (0.01, 0.001))
 
     with shop(retail) as made:
@@ -76,10 +142,55 @@ def main(baskets: int = BASKETS) -> None:
         made.rest()
         segments(made, retail.size, (0.01, 0.002, 0.001, 0.0005))
         made.model.set(keep="closed")
-        made.rest()
-        heading("Questions on retail, with --keep closed at floor 10", "Question", "Rows", "Time")
-        for question in (*ONE_PRODUCT, "rules(0.001, 0.5)", "closed_itemsets"):
-            measure(made, question)
+        true, peer = _mined(made, retail, "Questions on retail, with --keep closed at floor 10")
+        whole_shop = [
+            ("rules(0.001, 0.5)", same_rules(answers.rules(true.counts, retail.size // 1000 + 1, 0.5))),
+            ("closed_itemsets", same_itemsets(partial(true.at_floor, target="c"))),
+        ]
+        ask(made, peer, "incdb", rules_of_product(true, PRODUCT), iter(whole_shop))
+
+
+def _mined(made: Shop, lines: Ragged, title: str) -> tuple[Answers, float]:
+    """Start a table with pyfim's time to read and mine everything."""
+    made.rest()
+    mined: list[recompute.Itemsets] = []
+
+    def read_and_mine() -> None:
+        mined[:] = [recompute.mine(recompute.read(made.connection), made.floors())]
+
+    peer = median(timed(read_and_mine) for _ in range(3))
+    heading(title, *COLUMNS)
+    row("Read the baskets and mine them with pyfim", "", seconds(peer), "", "")
+    return Answers(lines, answers.by_text(mined[0]), made.floors()[-1]), peer
+
+
+def ask(made: Shop, peer: float, model: str, *lists: Questions) -> None:
+    """Time each question. Then ask it on a new connection, for its memory, and check those rows."""
+    for question, check in chain(*lists):
+        size, took = clock(made, f"{model}.{question}")
+        with psycopg.connect(made.url, autocommit=True, row_factory=namedtuple_row) as reader:
+            query = partial(reader.execute, f"SELECT * FROM {model}.{question}")
+            cursor, peak = backend.with_peak(made.connection, reader.info.backend_pid, query)
+            if not check(cursor.fetchall()):
+                raise AssertionError(f"The answer to {question} is not pyfim's.")
+        row(f"`{question}`", size, seconds(took), times(peer / took), megabytes(peak))
+
+
+def commands(made: Shop) -> None:
+    heading("Through Python and the command line", "Question", "Time")
+    for order in "lift", "support":
+        took = median(timed(partial(made.model.rules, order_by=order, top=10)) for _ in range(3))
+        row(f'`model.rules(order_by="{order}", top=10)`', seconds(took))
+    with TemporaryDirectory() as folder:
+        for command in (
+            f"companions {PRODUCT}",
+            "rules",
+            "rules --order-by lift --top 10",
+            "rules --no-redundant --significant --top 3",
+        ):
+            row(f"`incdb {command}`", seconds(made.command(*command.split())[0]))
+        row("`incdb report`", seconds(made.command("report", str(Path(folder, "report.html")))[0]))
+    row("`model.substitutes_by_item()`", seconds(timed(made.model.substitutes_by_item)))
 
 
 def clock(made: Shop, source: str) -> tuple[int, float]:
@@ -92,11 +203,6 @@ def clock(made: Shop, source: str) -> tuple[int, float]:
 
     took = timed(ask)
     return sizes[0], took if took > 1 else median(timed(ask) for _ in range(3))
-
-
-def measure(made: Shop, question: str, peer: float | None = None, model: str = "incdb") -> None:
-    size, took = clock(made, f"{model}.{question}")
-    row(f"`{question}`", size, seconds(took), *([times(peer / took)] if peer else []))
 
 
 def segments(made: Shop, baskets: int, supports: tuple[float, ...]) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from statistics import mean, median
 
 from benchmarks import datasets, live
-from benchmarks.harness import heading, row, run, seconds, times
+from benchmarks.harness import heading, megabytes, row, run, seconds, times
 from benchmarks.shop import Shop, shop
 
 MILLION = 1_000_000
@@ -42,10 +42,6 @@ def faster(work: str, ours: float, theirs: float) -> None:
 
 def longer(work: str, ours: float, other: float) -> None:
     row(work, seconds(ours), seconds(other), f"{times(ours / other)} the time")
-
-
-def megabytes(size: float) -> str:
-    return f"{size / 1e6:,.{int(size < 1e8)}f} MB"
 
 
 def small_refresh(sales: Shop, size: int, base: str = "retail") -> float:

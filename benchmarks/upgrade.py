@@ -5,8 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import datasets
-from benchmarks.harness import heading, row, run, seconds
-from benchmarks.refresh import ATTACH, MILLION, megabytes
+from benchmarks.harness import heading, megabytes, row, run, seconds
+from benchmarks.refresh import ATTACH, MILLION
 from benchmarks.shop import shop
 
 RELEASED = "b42022c"
