@@ -31,8 +31,9 @@ class Succession:
                 old, labels = predecessor
                 # Where the level has changed, the old grants would give too much or too little.
                 labels.put_on(self._db, new, with_grants=old.level == new.level)
-        # A view that was granted by hand may call other functions than before.
-        helpers = [found for found in objects if found.lends_nothing]
+        # A view that was granted by hand may call other functions than before. `in_place` has its owner's
+        # rights, but only to tell such a view which way to read the store.
+        helpers = [found for found in objects if found.lends_nothing or found.name == "in_place()"]
         for role in self._granted_by_hand:
             self._db.execute(sql.SQL("; ").join(rights.grants(helpers, sql.SQL(role), rights.READER)))
 

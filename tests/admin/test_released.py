@@ -185,3 +185,17 @@ def test_sales_go_on_during_an_upgrade_and_a_released_model_can_be_detached(monk
             each.detach()
         left = "SELECT nspname FROM pg_namespace WHERE nspname = ANY (%s) UNION SELECT tgname FROM pg_trigger"
         assert db.shop.execute(f"{left} WHERE NOT tgisinternal", [list(released.MODELS)]).fetchall() == []
+
+
+def test_a_role_that_was_granted_views_by_hand_still_reads_them():
+    views = "rules", "frequent_itemsets", "closed_itemsets", "maximal_itemsets", "status", "strong"
+    with restored() as db, psycopg.connect(db.reader, autocommit=True) as reader:
+        name = reader.info.user
+        db.shop.execute(f"""
+            REVOKE ALL ON ALL TABLES IN SCHEMA incdb FROM {name};
+            GRANT SELECT ON {", ".join(f"incdb.{view}" for view in views)} TO {name}
+        """)
+        assert all(reader.execute(f"TABLE incdb.{view}").rowcount for view in views)
+        with incdb.connect(db.owner) as model:
+            assert model.upgrade()
+        assert all(reader.execute(f"TABLE incdb.{view}").rowcount for view in views)

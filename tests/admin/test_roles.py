@@ -40,6 +40,7 @@ REVIEWED = {source.partition("(")[0] for source in FOR_READERS} | {
     "settings",
     "levels",
     "missed",
+    "in_place",
     *(
         "substitutes_by_item",
         "are_habits",

@@ -67,6 +67,7 @@ def test_the_model_stays_exact_while_the_log_cannot_be_written_and_names_the_rem
     tables = "SELECT table_name FROM information_schema.tables WHERE table_schema = 'incdb'"
     for (table,) in shop.execute(tables).fetchall():
         shop.execute(f"ALTER TABLE incdb.{table} OWNER TO {other}")
+    shop.execute(f"GRANT SELECT ON incdb.settings TO {owned[1]}")  # The functions are still that role's.
     for key in (1, 2):
         sell(checkout, "ab", first=key)
         follows(model, shop, "", because="could not log")
