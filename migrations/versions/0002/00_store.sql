@@ -170,9 +170,12 @@ DROP VIEW old_tids;
 DROP TABLE old_basket, old_itemset, old_tid_array;
 ALTER TABLE model
     DROP min_count, DROP stored_count, DROP baskets, DROP items, DROP itemsets, DROP cells, DROP churn,
-    ADD valued boolean NOT NULL DEFAULT false, ADD revision bigint NOT NULL DEFAULT 0,
-    ADD last_block bigint NOT NULL DEFAULT 0;
-UPDATE model SET last_block = (SELECT count(*) FROM tally);
+    ADD valued boolean NOT NULL DEFAULT false, ADD revision bigint NOT NULL DEFAULT 0;
+-- An UPDATE would fail under a publication of all tables.
+DO $$ BEGIN
+    EXECUTE format('ALTER TABLE model ADD last_block bigint NOT NULL DEFAULT %s', (SELECT count(*) FROM tally));
+END $$;
+ALTER TABLE model ALTER last_block SET DEFAULT 0;
 
 -- These two also tell the planner, even straight after a restore, how few rows there are.
 CREATE UNIQUE INDEX model_has_one_row ON model ((true));
