@@ -29,8 +29,10 @@ BEGIN ATOMIC
 END;
 
 -- An itemset's count, if the store knows it. In a closed store, it is the highest count of a superset.
+-- The planner expects too many of those, and would read every block of counts at each call.
 CREATE FUNCTION stored_count(items text[], level int DEFAULT 0) RETURNS int
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
+SET enable_hashjoin = off SET enable_mergejoin = off SET enable_nestloop = on AS $$
 #variable_conflict use_column
 BEGIN
     RETURN coalesce(

@@ -77,14 +77,15 @@ BEGIN
     RETURN QUERY
     WITH RECURSIVE holding AS (
         SELECT * FROM valued_itemsets_of(q)
-    ), subset (items, key) AS (
-        SELECT items, key FROM holding WHERE given = 1 OR (
+    ), subset (items, key, rest) AS (
+        SELECT items, key, q.containing FROM holding WHERE given = 1 OR (
             SELECT check_size(count(*) * 2 ^ least(given, 64), 2e6, 'subsets', 'Name fewer items in containing.')
             FROM holding
         ) IS NOT NULL
-        UNION
-        SELECT array_remove(items, item), key # item_key(item, (q.model).seed)
-        FROM subset, unnest(q.containing) AS item WHERE item = ANY (items)
+        UNION ALL
+        -- Items are dropped in their order, so each subset comes up once.
+        SELECT array_remove(items, rest[place]), key # item_key(rest[place], (q.model).seed), rest[place + 1:]
+        FROM (SELECT *, generate_subscripts(rest, 1) AS place FROM subset) AS step
     ), lacking AS MATERIALIZED (
         SELECT items, CASE WHEN q.segment IS NULL THEN coalesce(
             (SELECT count FROM stored WHERE key = subset.key),
