@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from incdb.cli import output
 from incdb.cli.catalogue import Catalogue
 from incdb.model import Model
+from incdb.query.asking import BATCH_ROWS
 from incdb.query.rows import NAME_COLUMNS, Rows
 
 log = logging.getLogger("incdb")
@@ -61,9 +62,11 @@ class Answer(ExitStack):
 
     def screenful(self, question: Callable[..., Rows], **asked: Any) -> Listing:
         """As `ask`, but a table stops at a screenful unless --top says otherwise."""
-        if self.is_table and self._args.top is None:
-            return self.cut(Listing.of(question(**asked, top=SHORT_LIST + 1, names=True)))
-        return self.ask(question, **asked, top=self._args.top)
+        top = SHORT_LIST + 1 if self.is_table and self._args.top is None else self._args.top
+        if top is None or top > BATCH_ROWS:
+            return self.ask(question, **asked, top=top)
+        # With no cursor, the server may share out the work.
+        return self.cut(Listing.of(question(**asked, top=top, names=True)))
 
     def cut(self, listing: Listing) -> Listing:
         """The rows up to --top. Without that, a table gets a screenful and an export gets all."""
