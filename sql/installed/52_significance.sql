@@ -40,11 +40,11 @@ BEGIN
                 * choose_up_to(length, least(coalesce(max_consequent, 1), length - 1)) AS tests
         FROM found GROUP BY length
     ), tested AS MATERIALIZED (
-        -- The first term of a p-value is quick, and mostly rules it out under every correction.
+        -- The first term of a p-value is quick, and mostly rules it out under the mildest correction that it could get.
         SELECT *, fisher_p(count, antecedent_count, consequent_count, q.baskets) AS p
         FROM found JOIN lengths USING (length)
-        WHERE alpha = 1 OR from_ln(ln_chance(count, antecedent_count, consequent_count, q.baskets)) * shares * tests
-            <= alpha * rules * 1.001
+        WHERE alpha = 1 OR from_ln(ln_chance(count, antecedent_count, consequent_count, q.baskets)) * shares
+            * CASE correction WHEN 'fdr' THEN tests / rules ELSE tests - rules + 1 END <= alpha * 1.001
     ), adjusted AS (
         SELECT *, least(1, shares * CASE correction
             WHEN 'bonferroni' THEN p * tests
