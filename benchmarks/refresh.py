@@ -99,9 +99,10 @@ def million(curves: Curves) -> float:
         faster("100 changes, running worker", hundred, recompute)
         faster("One new basket, running worker", one, recompute)
         curves.by_history[MILLION] = curves.by_change[100] = hundred, recompute
-        faster(
-            "100 changes, mean of 1,000 in a row", mean(sales.refreshes(base, 100, 1000)), sales.recompute()
-        )
+        long_run = sales.refreshes(base, 100, 3000)  # Long enough for the waste to be cleared.
+        sales.check()
+        faster("100 changes, mean of 3,000 in a row", mean(long_run), recompute)
+        faster("The slowest of those", max(long_run), recompute)
 
         middle, tail = live.latencies(sales, base, floor=sales.floors()[0])
         row("Commit to `rules`, 200 baskets a second: median, 99th", seconds(middle), seconds(tail), "")
