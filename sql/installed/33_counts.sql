@@ -54,7 +54,7 @@ BEGIN
 END $$;
 
 -- Some itemsets, counted and valued in one pass over the baskets of a segment, or over the model's if that is NULL.
--- An itemset is tried only on the baskets that hold its two rarest items.
+-- An itemset is tried only on the baskets that hold its two rarest items. A single item has -1 for its second.
 CREATE FUNCTION recounted(itemsets counted_itemset[], level int, segment int[]) RETURNS SETOF counted_itemset
 LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
@@ -71,20 +71,24 @@ BEGIN
             JOIN item USING (code)
         WHERE level = $2
         GROUP BY key
+    ), basket_lines AS (
+        SELECT items, amounts, ARRAY(
+            SELECT id FROM (SELECT unnest(items)) AS line (id)
+            WHERE (id IN (SELECT ids[2] FROM wanted WHERE cardinality(ids) > 1)) IS TRUE
+        ) AS seconds
+        FROM contents_of(coalesce(segment, ARRAY(
+            SELECT DISTINCT unnest(tids_of_item(id, $2)) FROM (SELECT DISTINCT ids[1] FROM wanted) AS rarest (id) ORDER BY 1
+        )), $2)
+        OFFSET 0
     ), pair AS (
-        SELECT items, amounts, first, unnest(items) AS second
-        FROM (
-            SELECT *, unnest(items) AS first FROM contents_of(coalesce(segment, ARRAY(
-                SELECT DISTINCT unnest(tids_of_item(id, $2))
-                FROM (SELECT DISTINCT ids[1] FROM wanted) AS rarest (id) ORDER BY 1
-            )), $2)
-        ) AS line
+        SELECT items, amounts, first, unnest(-1 || seconds) AS second
+        FROM (SELECT *, unnest(items) AS first FROM basket_lines) AS line
         WHERE (first IN (SELECT ids[1] FROM wanted)) IS TRUE
     ), held AS (
         SELECT key, count(*), sum(CASE WHEN amounts IS NOT NULL THEN (
             SELECT sum(amounts[array_position(items, id)]) FROM (SELECT unnest(ids)) AS own (id)
         ) END) AS amount
-        FROM pair JOIN wanted ON (first, second) = (ids[1], coalesce(ids[2], ids[1]))
+        FROM pair JOIN wanted ON (first, second) = (ids[1], coalesce(ids[2], -1))
         WHERE items @> ids
         GROUP BY key
     )

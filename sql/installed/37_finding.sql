@@ -58,7 +58,9 @@ BEGIN ATOMIC
     SELECT valued.* FROM (
         SELECT array_agg(ROW(items, count, value, key)::counted_itemset) AS batch
         FROM itemsets_of(q) WITH ORDINALITY WHERE lacks_values(q) GROUP BY ordinality / 200000
-    ) AS batches, recounted(batch, (q).model.level, (q).segment) AS valued;
+    ) AS batches, recounted(batch, (q).model.level, coalesce((q).segment, CASE WHEN (q).containing <> '{}'
+        THEN tids_with(item_ids((q).containing, (q).model.level), (q).model.level)
+    END)) AS valued;
 END;
 
 -- The same, with all their subsets. Those that lack an item of `containing` are counted, but not valued.
