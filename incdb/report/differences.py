@@ -72,7 +72,7 @@ def over_time(
             return NEEDS_BASKETS
         before = model.segment(groups=request.groups, since=since - RECENT, until=since)
         after = model.segment(groups=request.groups, since=since, until=until)
-        return _closer_pairs(model, products, "against_period", after, before)
+        return _closer_pairs(model, products, "against_baskets", after, before)
 
     return {
         "every": periods.every,
@@ -100,7 +100,11 @@ def between_groups(model: "Model", shop: Any, products: Products) -> dict[str, o
             return (
                 f"A report compares the pairs of the {GROUPS_WITH_PAIRS} largest groups. Try `incdb compare`."
             )
-        return _closer_pairs(model, products, "against_rest", model.segment(groups=[name]), shop.baskets)
+        segment = model.segment(groups=[name])
+        if 2 * len(segment) < shop.baskets:
+            return _closer_pairs(model, products, "against_rest", segment, shop.baskets)
+        # It has so many pairs that searching the rest is quicker than counting each in the whole shop.
+        return _closer_pairs(model, products, "against_baskets", segment, [*{*model.segment()} - {*segment}])
 
     return {
         "groups": [

@@ -28,7 +28,7 @@ FROM (SELECT *, count(*) OVER () AS comparisons FROM ({comparison}) AS pairs) AS
 WHERE lift_z >= sqrt(2 * ln(20.0 * comparisons)) AND count_after > 1 AND lift_after > 1 AND support_after > support_before
 ORDER BY lift_z DESC, antecedent COLLATE "C", consequent COLLATE "C" LIMIT $1;
 
--- name: against_period
+-- name: against_baskets
 -- The baskets $2 against the baskets $5, for each pair that has the support $3 and the count $4 in either.
 SELECT * FROM compare_rules($5::text[], $2::text[], min_support => $3, min_count => $4, max_length => 2)
 WHERE antecedent COLLATE "C" < consequent;

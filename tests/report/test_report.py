@@ -297,3 +297,22 @@ def test_a_refused_report_overwrites_nothing(mined, cli, tmp_path):
         assert (tmp_path / name).read_text() == "kept"
     assert "Cannot write" in cli("report", tmp_path / "no folder" / "a.html").err
     assert cli("report", tmp_path / "new.html").code == 0
+
+
+@pytest.mark.parametrize("copies", [100, 300], ids=["the smaller group", "the larger group"])
+def test_a_groups_pairs_are_compared_with_all_other_baskets(shop, model, tmp_path, copies):
+    shop.execute(f"""
+        CREATE TABLE sales AS
+        SELECT basket, branch, unnest(string_to_array(items, NULL)) AS item FROM (
+            SELECT row_number() OVER () AS basket, * FROM (VALUES
+                ('home', 'ab', {copies}), ('home', 'c', 3 * {copies}),
+                ('away', 'ab', 10), ('away', 'a', 190), ('away', 'b', 190), (NULL, 'c', 410)
+            ) AS kinds (branch, items, copies), generate_series(1, copies)
+        ) AS baskets
+    """)
+    model.attach("sales", "basket", "item", group="branch")
+    groups = {group["name"]: group["pairs"] for group in data_of(model, tmp_path / "page.html")["groups"]}
+    [pair] = groups["home"]
+    assert (pair["count_after"], pair["lift_after"]) == (copies, 4)
+    assert pair["lift_before"] == pytest.approx(10 * 800 / 200**2)
+    assert groups["away"] == []
