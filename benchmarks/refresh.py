@@ -86,7 +86,8 @@ def million(curves: Curves) -> float:
         recompute = median(recomputes)
         faster(f"`incdb attach`, start to exit, floors {sales.floors()}", median(builds), recompute)
         [(model, source)] = sales.connection.execute(SIZES)
-        row("The model on disk, beside the sales", megabytes(model), megabytes(source), times(model / source))
+        sizes = megabytes(model), megabytes(source), times(model / source)
+        row("The model on disk as first built, beside the sales", *sizes)
 
         command, peak, wal = scheduled(sales)
         faster("`incdb refresh`, 100 changes, start to exit", command, recompute)
