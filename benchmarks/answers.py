@@ -10,9 +10,9 @@ from functools import cached_property, reduce
 from itertools import combinations, pairwise
 from typing import Any
 
-import fim
 import numpy as np
 
+from benchmarks.recompute import eclat
 from incdb.mining.ragged import Ragged
 
 Itemset = frozenset[str]
@@ -33,8 +33,7 @@ def by_text(found: Iterable[tuple[tuple[Any, ...], int]]) -> Counts:
 
 
 def mine(baskets: list[list[int]], floor: int = 1, **options: Any) -> Counts:
-    # The empty basket keeps pyfim from leaving out an item that all the others hold.
-    return by_text(fim.eclat([*baskets, []], supp=-floor, report="a", **options))
+    return by_text(eclat(baskets, floor, **options))
 
 
 def rules(counts: Counts, floor: int = 0, confidence: float = 0) -> Iterator[Rule]:

@@ -1,6 +1,7 @@
 """The best recompute that we know: read the baskets, mine with pyfim's eclat, write the itemsets back."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -15,14 +16,16 @@ def read(connection: psycopg.Connection[Any]) -> list[list[Any]]:
     return [items for (items,) in connection.execute(READ, binary=True).fetchall()]
 
 
-def mine(baskets: list[list[Any]], floors: Floors, closed: bool = False, at_once: bool = False) -> Itemsets:
-    """One run for each floor. Or, `at_once`, one at the lowest floor, whose result is then filtered."""
+def eclat(baskets: list[list[Any]], floor: int, **options: Any) -> Itemsets:
     import fim
 
-    def run(floor: int, **lengths: int) -> Itemsets:
-        # pyfim leaves out the sets that are in every basket, unless one basket is empty.
-        return fim.eclat([*baskets, []], target="c" if closed else "s", supp=-floor, report="a", **lengths)  # type: ignore[no-any-return]
+    # pyfim leaves out the sets that are in every basket, unless one basket is empty.
+    return fim.eclat([*baskets, []], supp=-floor, report="a", **options)  # type: ignore[no-any-return]
 
+
+def mine(baskets: list[list[Any]], floors: Floors, closed: bool = False, at_once: bool = False) -> Itemsets:
+    """One run for each floor. Or, `at_once`, one at the lowest floor, whose result is then filtered."""
+    run = partial(eclat, baskets, target="c" if closed else "s")
     by_length = [floors] * 2 if isinstance(floors, int) else [floors[0], *floors]
     if at_once:
         found = run(by_length[0], zmin=1)
