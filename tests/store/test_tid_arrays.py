@@ -36,5 +36,5 @@ def test_the_journal_stops_growing(mined, shop, monkeypatch):
         shop.execute("UPDATE sales SET basket = %s WHERE basket = %s", [basket, basket - 30])
         model.refresh()
         blocks += shop.execute("SELECT count(*) FROM incdb.tid_journal").fetchone()
-    assert 1 < max(blocks) < 15
+    assert 1 < max(blocks) <= 10
     assert_exact(shop)
