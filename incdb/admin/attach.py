@@ -11,8 +11,8 @@ from incdb.admin.detach import detach
 from incdb.capture import category_triggers, holds, indexes, locks, options
 from incdb.capture import names as item_names
 from incdb.capture.catalog.tables import Relation, Tree
-from incdb.capture.definition import Definition, spell
-from incdb.capture.repair import repair
+from incdb.capture.definition import Definition, Unfollowable, spell
+from incdb.capture.repair import renew, repair
 from incdb.capture.survey import Survey, survey
 from incdb.errors import Error
 from incdb.postgres.database import Database, describe
@@ -77,6 +77,16 @@ def reapply(db: Database) -> None:
     """For `upgrade`, after `sql/installed/`. The next refresh then checks the triggers' version."""
     item_names.install(db, Definition.read(db))
     db.run("capture/log.forget_stamp")
+
+
+def renew_triggers(db: Database) -> None:
+    """For `upgrade`, after its commit. A new version may have triggers that a worker could not install."""
+    with db.model():
+        definition = Definition.read(db)
+    try:
+        renew(db, definition)
+    except Unfollowable as error:
+        logging.getLogger("incdb").warning("%s", error)
 
 
 def _refuse_publication(db: Database) -> None:

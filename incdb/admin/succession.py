@@ -33,7 +33,7 @@ class Succession:
                 labels.put_on(self._db, new, with_grants=old.level == new.level)
         # A view that was granted by hand may call other functions than before. `in_place` has its owner's
         # rights, but only to tell such a view which way to read the store.
-        helpers = [found for found in objects if found.lends_nothing or found.name == "in_place()"]
+        helpers = [found for found in objects if found.lends_nothing or found.name == "_in_place()"]
         for role in self._granted_by_hand:
             self._db.execute(sql.SQL("; ").join(rights.grants(helpers, sql.SQL(role), rights.READER)))
 

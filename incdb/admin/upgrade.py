@@ -1,6 +1,5 @@
 """`incdb upgrade`: drop the views and functions, migrate the tables, and install this program's."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,8 +10,7 @@ from incdb.admin import attach, dependents, schema, views
 from incdb.admin.dependents import Affected
 from incdb.admin.locking import LockOrder
 from incdb.admin.succession import Succession
-from incdb.capture import locks, repair
-from incdb.capture.definition import Definition, Unfollowable
+from incdb.capture import locks
 from incdb.errors import Error
 from incdb.postgres import record, rights, version
 from incdb.postgres.database import Database, commas, compose, describe
@@ -26,13 +24,7 @@ def upgrade(db: Database) -> bool:
     order = LockOrder()
     with progress("Upgrading the model"):
         upgraded = locks.patiently("the model", lambda: _attempt(db, order))
-    # A new version may have new triggers, which a mere worker could not install.
-    with db.model():
-        definition = Definition.read(db)
-    try:
-        repair.renew(db, definition)
-    except Unfollowable as error:
-        logging.getLogger("incdb").warning("%s", error)
+    attach.renew_triggers(db)
     return upgraded
 
 

@@ -3,11 +3,12 @@
 import hashlib
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from incdb.errors import Error
 
-FORMAT = "0002"
+FORMAT = "0003"
 """The last migration of the tables."""
 
 TEMPLATES = ("capture/categories.sql", "capture/names.sql", "capture/triggers.sql")
@@ -16,8 +17,8 @@ TEMPLATES = ("capture/categories.sql", "capture/names.sql", "capture/triggers.sq
 
 def scripts() -> list[str]:
     """The scripts that create the views and functions, in the order in which they run."""
-    found = sorted(files("incdb.sql").joinpath("installed").iterdir(), key=lambda file: file.name)
-    return [file.read_text(encoding="utf-8") for file in found if file.name.endswith(".sql")]
+    found = sorted(Path(str(files("incdb.sql")), "installed").glob("*/*.sql"))
+    return [file.read_text(encoding="utf-8") for file in found]
 
 
 @cache

@@ -48,7 +48,7 @@ WHERE oid = {quoted}::regclass AND NOT relrowsecurity AND EXISTS (SELECT FROM {n
 
 -- name: add_policy
 DROP POLICY IF EXISTS single_baskets ON {name};
-CREATE POLICY single_baskets ON {name} FOR SELECT USING ({together} > 1 OR (SELECT least_count()) = 1);
+CREATE POLICY single_baskets ON {name} FOR SELECT USING ({together} > 1 OR (SELECT _least_count()) = 1);
 ALTER TABLE {name} ENABLE ROW LEVEL SECURITY;
 
 -- name: has_policy

@@ -84,7 +84,7 @@ SELECT format('Itemset %s %s.', i.items, fault)
 FROM stored AS i LEFT JOIN levels USING (level) LEFT JOIN level AS l USING (level),
     LATERAL (
         SELECT array_agg(DISTINCT item COLLATE "C" ORDER BY item COLLATE "C") AS sorted,
-            bit_xor(item_key(item, seed)) AS key
+            bit_xor(_item_key(item, seed)) AS key
         FROM unnest(i.items) AS item WHERE item IS NOT NULL
     ) AS due,
     LATERAL (VALUES
@@ -93,7 +93,7 @@ FROM stored AS i LEFT JOIN levels USING (level) LEFT JOIN level AS l USING (leve
         ('has the wrong key', i.key <> due.key),
         ('has the wrong length', length <> cardinality(i.items)),
         ('has a count above its block''s highest', count > highest),
-        ('is stored below the floor', count < CASE length WHEN 1 THEN 1 ELSE floor_at(stored_floors, length) END),
+        ('is stored below the floor', count < CASE length WHEN 1 THEN 1 ELSE _floor_at(stored_floors, length) END),
         ('is longer than --max-length', length > max_length)
     ) AS rule (fault, broken)
 WHERE broken;

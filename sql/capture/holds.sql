@@ -25,7 +25,7 @@ SELECT (line).*
 FROM (
     SELECT line, sum(octet_length(record_send(line))) OVER (ROWS UNBOUNDED PRECEDING) AS bytes FROM ({query}) AS line
 ) AS counted
-WHERE CASE WHEN bytes > {bytes} THEN cancel_read() ELSE true END;
+WHERE CASE WHEN bytes > {bytes} THEN _cancel_read() ELSE true END;
 
 -- name: moment
 SELECT current_setting('incdb.moment');

@@ -12,7 +12,7 @@ UPDATE source SET fingerprint = $1::text::jsonb;
 UPDATE source SET fingerprint = fingerprint || '{"stamp": ""}';
 
 -- name: stamp
-catalog_stamp(
+_catalog_stamp(
     {source}, {relations}::oid[] || ARRAY[to_regclass('change'), to_regclass('missed')]::oid[],
     {functions}::oid[], {types}::oid[]
 );

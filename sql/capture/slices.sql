@@ -19,7 +19,7 @@ ORDER BY position;
 SELECT {} FROM {};
 
 -- name: source
-in_slices({query}, {conditions}::text[]) AS {name} ({columns});
+_in_slices({query}, {conditions}::text[]) AS {name} ({columns});
 
 -- name: layout
 -- Changes with each migration after which the snapshot shows other rows in the table $1, with its relations $2 and

@@ -15,11 +15,11 @@ SELECT DISTINCT row(segment.*)::text FROM ({}
 ) AS segment;
 
 -- name: in_model_zone
-moment_of({}, (SELECT time_zone FROM sales_period));
+_moment_of({}, (SELECT time_zone FROM sales_period));
 
 -- name: groups
 SELECT * FROM groups ORDER BY baskets DESC, name COLLATE "C";
 
 -- name: item_counts
-SELECT item, count, value FROM item_counts WHERE level IS NOT DISTINCT FROM (SELECT name FROM level_of($1::text))
+SELECT item, count, value FROM item_counts WHERE level IS NOT DISTINCT FROM (SELECT name FROM _level_of($1::text))
 ORDER BY count DESC, item COLLATE "C";

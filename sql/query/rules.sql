@@ -30,4 +30,4 @@ rules;
 CROSS JOIN measures(count, antecedent_count, consequent_count, round(count / support));
 
 -- name: require_value
-SELECT require_option('value', $1);
+SELECT _require_option('value', $1);

@@ -3,7 +3,7 @@
 
 -- name: shop
 SELECT baskets, items, knowledge_date, has_value, has_customer, has_time, has_group,
-    least_count() = 1 AS sees_baskets, first_day, last_day,
+    _least_count() = 1 AS sees_baskets, first_day, last_day,
     ARRAY(SELECT name FROM levels WHERE level > 0 ORDER BY level) AS levels
 FROM status, sales_period;
 

@@ -11,9 +11,9 @@ WITH journal AS (
 ), updated AS (
     UPDATE tally SET
         highest = greatest(tally.highest, given.highest),
-        counts = assigned(counts, ($5::int[])[first:last], ($6::int[])[first:last]),
-        extension_counts = assigned(extension_counts, ($5::int[])[first:last], ($7::int[])[first:last]),
-        amounts = increased(amounts, ($5::int[])[first:last], ($8::int8[])[first:last])
+        counts = _assigned(counts, ($5::int[])[first:last], ($6::int[])[first:last]),
+        extension_counts = _assigned(extension_counts, ($5::int[])[first:last], ($7::int[])[first:last]),
+        amounts = _increased(amounts, ($5::int[])[first:last], ($8::int8[])[first:last])
     FROM (
         SELECT unnest($1::int8[]) AS block, unnest($2::int[]) AS highest, unnest($3::int[]) AS first,
             unnest($4::int[]) AS last
@@ -50,7 +50,7 @@ SELECT count(*) FROM deleted;
 -- Raise the floors of the level $1 to $2, and return the itemsets and cells that each band lost.
 WITH deleted AS (
     DELETE FROM itemset USING tally
-    WHERE tally.level = $1 AND itemset.block = tally.block AND length > 1 AND counts[slot] < floor_at($2::int[], length)
+    WHERE tally.level = $1 AND itemset.block = tally.block AND length > 1 AND counts[slot] < _floor_at($2::int[], length)
     RETURNING least(length - 2, 5) AS band, counts[slot] + length AS cells
 )
 SELECT band, count(*) AS itemsets, sum(cells)::int8 AS cells FROM deleted GROUP BY band;

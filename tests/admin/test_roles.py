@@ -12,7 +12,7 @@ FOR_READERS = [
     *("frequent_itemsets(0.5)", "closed_itemsets(0.5)", "maximal_itemsets(0.5)", "rules(0.5, 0.5)"),
     *("rules(max_consequent => 2, redundant => false)", "negative_rules(0.1, 0.1)", "recommend('{a}', 3)"),
     *("count_of('{a,d}')", "names('{a}')", "best_rules()", "substitutes()", "pairs('{a,b}')"),
-    *("floors", "item_counts", "generators(0.5)", "significant_rules()", "has_option('value')"),
+    *("floors", "item_counts", "generators(0.5)", "significant_rules()", "_has_option('value')"),
     *("companions('a')", "sales_period", "groups", "item_categories"),
 ]
 FOR_BASKETS = [
@@ -40,7 +40,7 @@ REVIEWED = {source.partition("(")[0] for source in FOR_READERS} | {
     "settings",
     "levels",
     "missed",
-    "in_place",
+    "_in_place",
     *(
         "substitutes_by_item",
         "are_habits",

@@ -19,7 +19,7 @@ BEFORE = """
     CREATE FUNCTION best(top int DEFAULT 2) RETURNS TABLE (n int) SECURITY DEFINER
     BEGIN ATOMIC SELECT generate_series(1, top); END;
     CREATE VIEW best AS SELECT * FROM best();
-    CALL open_to_readers('best');
+    CALL _open_to_readers('best');
     COMMENT ON VIEW best IS 'Old words.';
     CREATE FUNCTION going() RETURNS int RETURN 1;
     CREATE VIEW retyped AS SELECT 1 AS n;
@@ -31,12 +31,12 @@ AFTER = """
     BEGIN ATOMIC SELECT n, 2 * n FROM generate_series(1, top, step) AS n; END;
     CREATE FUNCTION doubled(n int) RETURNS int RETURN 2 * n;
     CREATE VIEW best AS SELECT n, doubled(n) AS twice FROM best();
-    CALL open_to_readers('best');
+    CALL _open_to_readers('best');
     COMMENT ON VIEW best IS 'New words.';
     CREATE VIEW retyped AS SELECT 'one' AS n;
     CREATE FUNCTION helper() RETURNS int SECURITY DEFINER RETURN 1;
     CREATE VIEW for_readers AS SELECT 1 AS n;
-    CALL open_to_readers('for_readers');
+    CALL _open_to_readers('for_readers');
     CREATE VIEW undeclared AS SELECT 1 AS n;
 """
 MIGRATION = """

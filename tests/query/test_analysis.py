@@ -70,7 +70,7 @@ def figures(baskets, left, right):
     return n, k, a, k / a if a and right else None, k * n / (a * c) if a * c and right else None, k / n
 
 
-def period_of(day, every):
+def _period_of(day, every):
     return {"day": day, "week": day - timedelta(day.weekday()), "month": day.replace(day=1)}[every]
 
 
@@ -106,7 +106,7 @@ def check_slices(model, baskets, rules, level=None):
         for basket in baskets:
             stores[basket.store].append(basket)
             if basket.day and (not groups or basket.store in groups):
-                periods[period_of(basket.day, every)].append(basket)
+                periods[_period_of(basket.day, every)].append(basket)
         assert model.trend(list(left), list(right), every, groups, level) == [
             (period, *figures(periods[period], left, right)) for period in sorted(periods)
         ]

@@ -58,7 +58,7 @@ def test_an_empty_model_answers_every_question(mined, keep):
 def test_a_support_on_the_threshold_is_kept(mined):
     model = mined("a " * 55 + "b " * 45)
     assert counts(model.itemsets(0.55)) == {("a",): 55}
-    needed = select(model, "SELECT threshold(n / 100::float8, NULL, 100) FROM generate_series(1, 100) AS n")
+    needed = select(model, "SELECT _threshold(n / 100::float8, NULL, 100) FROM generate_series(1, 100) AS n")
     assert [count for (count,) in needed] == list(range(1, 101))
 
 

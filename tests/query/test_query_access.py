@@ -20,7 +20,7 @@ FOR_BASKETS = (
     "rules_in('{1,2}')",
     "compare_rules('{1}', '{2}')",
 )
-INTERNAL = ("stored", "tids_of('{1}')", "stored_row('{a}')", "tids_with('{}')")
+INTERNAL = ("stored", "_tids_of('{1}')", "_stored_row('{a}')", "_tids_with('{}')")
 
 
 def test_a_reader_on_a_standby_gets_the_same_rows_from_every_store(own_server):
@@ -62,7 +62,7 @@ def test_no_function_can_see_two_snapshots_or_borrow_the_callers_search_path(min
     loose = """
         SELECT proname FROM pg_proc
         WHERE pronamespace = 'incdb'::regnamespace AND prorettype <> 'trigger'::regtype
-            AND prokind = 'f' AND proname NOT IN ('cancel_read', 'in_slices') AND (
+            AND prokind = 'f' AND proname NOT IN ('_cancel_read', '_in_slices') AND (
             provolatile = 'v' OR prosecdef AND coalesce(proconfig::text, '') NOT LIKE '%search_path=%pg_temp%'
         )
     """

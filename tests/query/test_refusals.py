@@ -63,8 +63,8 @@ def test_each_limit_of_the_search_advises_a_question_within_it(mined, shop, keep
     text = random_text(2, 200, "abcdeFGhij")
     model, baskets = mined(text, keep=keep, min_count=150), oracle.parse(text)
     for function, limits in (
-        ("most_itemsets(q incdb.question)", (6, 30, 200)),
-        ("most_steps()", (100, 400)),
+        ("_most_itemsets(q incdb.question)", (6, 30, 200)),
+        ("_most_steps()", (100, 400)),
     ):
         for limit in limits:
             lower_limit(shop, function, limit)
@@ -78,7 +78,7 @@ def test_each_limit_of_the_search_advises_a_question_within_it(mined, shop, keep
 
 def test_too_many_candidates_are_refused_before_they_are_tried(mined, shop):
     model = mined("abcdefghij " * 2, min_count=3)
-    lower_limit(shop, "most_steps()", 200)
+    lower_limit(shop, "_most_steps()", 200)
     message, (shorter, _) = follow_advice(model.itemsets, min_count=2)
     assert "200 steps. Ask for max_length 3 " in message
     assert len(shorter) == 10 + comb(10, 2) + comb(10, 3)

@@ -17,7 +17,7 @@ def test_sql_unpacks_what_the_worker_packs(mined, shop):
     runs += [sorted(dice.sample(range(1, limit), 50)) for limit in (60, 10**6, 10**9)]
     packed = pack(of_lists(runs))
     for run, data in zip(runs, np.split(packed.values, packed.starts[1:-1]), strict=True):
-        assert shop.execute("SELECT incdb.unpacked(%s)", [data.tobytes()]).fetchone() == (run,)
+        assert shop.execute("SELECT incdb._unpacked(%s)", [data.tobytes()]).fetchone() == (run,)
 
 
 def test_an_itemset_that_comes_back_ignores_its_earlier_changes(mined, shop):

@@ -1,0 +1,176 @@
+-- Association rules. A rule is four counts, and every measure follows from them.
+
+CREATE TYPE rule_row AS (
+    antecedent text[], consequent text[], count int, antecedent_count int, consequent_count int,
+    support float8, confidence float8, lift float8, leverage float8, conviction float8, value numeric,
+    extra_value numeric
+);
+
+-- Products are taken in bigint and divided once, so that independent items have a lift of exactly 1.
+CREATE FUNCTION _as_rule(
+    antecedent text[], consequent text[], count int, antecedent_count int, consequent_count int, baskets bigint,
+    value numeric DEFAULT NULL
+) RETURNS SETOF rule_row
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT antecedent, consequent, count, antecedent_count, consequent_count,
+        count::float8 / nullif(baskets, 0),
+        count::float8 / nullif(antecedent_count, 0),
+        (count * baskets)::float8 / nullif(antecedent_count::bigint * consequent_count, 0),
+        (count * baskets - antecedent_count::bigint * consequent_count)::float8 / nullif(baskets * baskets, 0),
+        CASE
+            WHEN consequent_count = baskets THEN NULL
+            WHEN count = antecedent_count THEN 'Infinity'
+            ELSE (antecedent_count * (baskets - consequent_count))::float8 / ((antecedent_count - count) * baskets)
+        END,
+        value,
+        CASE WHEN value IS NOT NULL THEN trim_scale(round(
+            value * (count * baskets - antecedent_count::bigint * consequent_count) / nullif(count * baskets, 0), 6
+        )) END;
+END;
+
+-- A question's rules with one item on the right, from a full store. Dropping an item from a key gives the antecedent's
+-- key. `coalesce` has the count picked before the join, which would otherwise carry its whole block.
+CREATE FUNCTION _stored_rules(q question) RETURNS SETOF rule_row
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT r.*
+    FROM (SELECT key, count, value, unnest(items) AS item FROM _stored_for(q) WHERE length > 1) AS whole
+        LEFT JOIN (SELECT key, items, coalesce(count, 0) AS count FROM _stored_at((q).floors[1], (q).model.level)) AS a
+            ON a.key = whole.key # _item_key(item, (q).model.seed)
+        LEFT JOIN item AS c ON (c.level, c.code) = ((q).model.level, item),
+        _as_rule(a.items, ARRAY[item], whole.count, a.count, c.count, (q).model.baskets, whole.value) AS r;
+END;
+
+-- The rules of a question's itemsets and all their subsets, with the keys of their sides.
+CREATE FUNCTION _family_rules(q question, max_consequent int)
+RETURNS TABLE (rule rule_row, left_key bigint, right_key bigint)
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
+SET plan_cache_mode = force_generic_plan SET enable_mergejoin = off SET enable_nestloop = off AS $$
+#variable_conflict use_column
+DECLARE
+    seed CONSTANT bigint := (q.model).seed;
+    baskets CONSTANT int := q.baskets;
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE family AS (
+        SELECT * FROM _family_of(q)
+    ), split (key, right_key, rest, size, count, value) AS (
+        SELECT key, 0::bigint, items, 0, count, value FROM family
+        WHERE max_consequent = 1 OR (
+            SELECT _check_size(
+                sum(alike * _choose_up_to(length, least(max_consequent, length - 1))), 5000000, 'rules',
+                'Ask for max_consequent 1 (--max-consequent 1), or for a higher min_count.'
+            )
+            FROM (SELECT cardinality(items) AS length, count(*) AS alike FROM family GROUP BY 1) AS lengths
+        ) IS NOT NULL
+        UNION ALL
+        -- Items move to the right in their order, so each consequent comes up once.
+        SELECT key, right_key # _item_key(item, seed),
+            CASE WHEN size + 1 < max_consequent THEN rest[array_position(rest, item) + 1:] END, size + 1, count, value
+        FROM (SELECT *, unnest(rest) AS item FROM split WHERE rest IS NOT NULL) AS move
+    )
+    SELECT r, a.key, c.key
+    FROM split
+        JOIN family AS a ON a.key = split.key # right_key
+        JOIN family AS c ON c.key = right_key AND cardinality(c.items) <= max_consequent,
+        _as_rule(a.items, c.items, split.count, a.count, c.count, baskets, split.value) AS r
+    WHERE size > 0;
+END $$;
+
+-- Those that are more confident than every rule with their consequent and a part of their antecedent.
+-- `best` carries the highest confidence up, one length at a time.
+CREATE FUNCTION _improving_rules(q question, max_consequent int) RETURNS SETOF rule_row
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
+SET plan_cache_mode = force_generic_plan SET enable_mergejoin = off SET enable_nestloop = off AS $$
+DECLARE
+    seed CONSTANT bigint := (q.model).seed;
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE given AS (
+        SELECT *, cardinality((rule).antecedent) AS length, (rule).confidence FROM _family_rules(q, max_consequent)
+    ), judged (left_key, right_key, length, best, improves) AS (
+        SELECT left_key, right_key, length, confidence, false FROM given WHERE length = 1
+        UNION ALL (
+            WITH shorter AS MATERIALIZED (SELECT * FROM judged)
+            SELECT r.left_key, r.right_key, r.length, greatest(confidence, max(best)), confidence > max(best)
+            FROM (
+                SELECT left_key, right_key, length, confidence,
+                    left_key # _item_key(unnest((rule).antecedent), seed) AS part
+                FROM given WHERE length = (SELECT length + 1 FROM shorter LIMIT 1)
+            ) AS r JOIN shorter ON (shorter.left_key, shorter.right_key) = (part, r.right_key)
+            GROUP BY r.left_key, r.right_key, r.length, confidence
+        )
+    )
+    SELECT (rule).* FROM given LEFT JOIN (SELECT left_key, right_key, improves FROM judged WHERE improves) AS kept
+        USING (left_key, right_key)
+    WHERE length = 1 OR improves;
+END $$;
+
+CREATE FUNCTION _rules_of(q question, min_confidence float8, max_consequent int, redundant boolean, consequents text[])
+RETURNS SETOF rule_row
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '32MB' AS $$
+DECLARE
+    m CONSTANT levels := q.model;
+    containing CONSTANT text[] := q.containing;
+    first_item text;
+BEGIN
+    min_confidence := coalesce(_check_fraction('min_confidence', min_confidence), 0);
+    max_consequent := coalesce(_check_at_least('max_consequent', max_consequent, 1), 1);
+    IF consequents IS NOT NULL THEN
+        -- One item's rules are few and quick to find, at any count.
+        consequents := _sorted_items(consequents);
+        FOREACH first_item IN ARRAY consequents LOOP
+            q.containing := _sorted_items(containing || first_item);
+            IF cardinality(consequents) > 1 THEN
+                q.advised_length := cardinality(containing) + 2;
+            END IF;
+            RETURN QUERY SELECT * FROM _rules_of(q, min_confidence, max_consequent, redundant, NULL)
+            WHERE consequent[1] = first_item AND consequent <@ consequents;
+        END LOOP;
+    ELSIF NOT redundant THEN
+        -- A rule is redundant beside a simpler one even if that one is not asked for.
+        RETURN QUERY SELECT * FROM _improving_rules(q, max_consequent)
+        WHERE confidence >= min_confidence AND antecedent || consequent @> containing;
+    ELSIF m.keep = 'all' AND _is_stored(q) AND max_consequent = 1 THEN
+        -- A plain comparison would make the joins inner ones, whose sizes the planner guesses far too low.
+        RETURN QUERY SELECT * FROM _stored_rules(q) WHERE (confidence < min_confidence) IS NOT TRUE;
+    ELSE
+        RETURN QUERY SELECT (rule).* FROM _family_rules(q, max_consequent)
+        WHERE (rule).confidence >= min_confidence
+            AND (containing = '{}' OR (rule).antecedent || (rule).consequent @> containing);
+    END IF;
+END $$;
+
+CREATE FUNCTION rules(
+    min_support float8 DEFAULT NULL, min_confidence float8 DEFAULT NULL, min_count bigint DEFAULT NULL,
+    containing text[] DEFAULT NULL, max_consequent int DEFAULT 1, redundant boolean DEFAULT true,
+    consequent text[] DEFAULT NULL, max_length int DEFAULT NULL, level text DEFAULT NULL
+) RETURNS SETOF rule_row
+LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
+BEGIN ATOMIC
+    SELECT * FROM _rules_of(
+        _question(level, min_support, min_count, max_length, containing), min_confidence, max_consequent, redundant,
+            consequent
+    );
+END;
+COMMENT ON FUNCTION rules IS 'The rules that reach the thresholds.';
+
+-- Each side is a stored row, so that a condition on it finds that row, and from it the rules, through the inverted
+-- index. A subquery would keep a scan of all rules from running in parallel, so there is none.
+CREATE VIEW rules AS
+SELECT r.*
+FROM model CROSS JOIN level JOIN stored AS s USING (level) CROSS JOIN unnest(s.items) AS item
+    LEFT JOIN itemset AS a ON a.key = s.key # _item_key(item, seed) AND s.items @> a.items
+    LEFT JOIN tally AS left_block ON left_block.block = a.block
+    LEFT JOIN itemset AS c ON c.key = _item_key(item, seed) AND s.items @> c.items AND c.length = 1
+    LEFT JOIN tally AS right_block ON right_block.block = c.block,
+    _as_rule(a.items, c.items, s.count, left_block.counts[a.slot], right_block.counts[c.slot], baskets, s.value) AS r
+WHERE _in_place() AND s.level = 0 AND s.length > 1 AND s.count >= _floor_at(floors, s.length)
+UNION ALL
+SELECT * FROM rules() WHERE NOT _in_place();
+COMMENT ON VIEW rules IS 'The rules of each length, down to its floor, with one item in the consequent.';
+CALL _open_to_readers('rules');

@@ -1,0 +1,133 @@
+-- Itemsets and rules within a segment of the baskets.
+
+CREATE FUNCTION itemsets_in(
+    baskets text[], min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, max_length int DEFAULT NULL,
+    containing text[] DEFAULT NULL, level text DEFAULT NULL
+) RETURNS SETOF itemset_row
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
+BEGIN ATOMIC
+    SELECT i.*
+    FROM _question(level, min_support, min_count, max_length, containing, coalesce(baskets, '{}')) AS q,
+        _valued_itemsets_of(q) AS found, _as_itemset(found.items, found.count, q.baskets, found.value) AS i;
+END;
+COMMENT ON FUNCTION itemsets_in IS 'The itemsets within the baskets that have these keys.';
+
+CREATE FUNCTION rules_in(
+    baskets text[], min_support float8 DEFAULT NULL, min_confidence float8 DEFAULT NULL, min_count bigint DEFAULT NULL,
+    containing text[] DEFAULT NULL, max_consequent int DEFAULT 1, redundant boolean DEFAULT true,
+    consequent text[] DEFAULT NULL, max_length int DEFAULT NULL, level text DEFAULT NULL
+) RETURNS SETOF rule_row
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
+BEGIN ATOMIC
+    SELECT * FROM _rules_of(
+        _question(level, min_support, min_count, max_length, containing, coalesce(baskets, '{}')),
+        min_confidence, max_consequent, redundant, consequent
+    );
+END;
+COMMENT ON FUNCTION rules_in IS 'The rules within the baskets that have these keys.';
+
+-- The itemsets that either question finds, with their counts in both segments.
+CREATE FUNCTION _counted_in_both(before question, after question)
+RETURNS TABLE (key bigint, items text[], count_before int, count_after int)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
+    WITH found AS (
+        SELECT key, coalesce(b.items, a.items) AS items, b.count AS count_before, a.count AS count_after
+        FROM _itemsets_of(before) AS b FULL JOIN _itemsets_of(after) AS a USING (key)
+    ), batch AS (
+        SELECT CASE WHEN count_before IS NULL THEN 'before' ELSE 'after' END AS side,
+            array_agg(ROW(items, NULL, NULL, key)::counted_itemset) AS itemsets
+        FROM (SELECT *, row_number() OVER () AS number FROM found WHERE count_before + count_after IS NULL) AS one_sided
+        GROUP BY side, number / 200000
+    ), other AS (
+        SELECT key, count FROM batch, _recounted(
+            itemsets, (before.model).level, CASE side WHEN 'before' THEN before.segment ELSE after.segment END
+        )
+    )
+    SELECT key, items, coalesce(count_before, count), coalesce(count_after, count) FROM found LEFT JOIN other
+        USING (key);
+END $$;
+
+-- The difference of two confidences in standard errors, by the test for two proportions.
+CREATE FUNCTION _confidence_z(k1 float8, a1 float8, k2 float8, a2 float8) RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (k2 * a1 - k1 * a2) / nullif(sqrt((k1 + k2) * (a1 + a2 - k1 - k2) * a1 * a2 / nullif(a1 + a2, 0)), 0);
+
+-- The difference of two lifts in standard errors, given a rule's count in two segments and what chance would give.
+-- With one lift in both, the counts would be in that proportion. This is the signed root of the likelihood ratio for
+-- that. It takes them for Poisson counts, so it errs low for a rule of high confidence.
+CREATE FUNCTION _lift_z(k1 float8, chance1 float8, k2 float8, chance2 float8) RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN chance1 > 0 AND chance2 > 0 THEN sign(k2 * chance1 - k1 * chance2) * sqrt(greatest(0, 2 * (
+    k1 * ln(greatest(k1, 1) / chance1) + k2 * ln(greatest(k2, 1) / chance2)
+    - (k1 + k2) * ln(greatest(k1 + k2, 1) / (chance1 + chance2))
+))) END;
+
+CREATE FUNCTION compare_rules(
+    before text[], after text[], min_support float8 DEFAULT NULL, min_confidence float8 DEFAULT NULL,
+    min_count bigint DEFAULT NULL, max_length int DEFAULT NULL, level text DEFAULT NULL
+) RETURNS TABLE (
+    antecedent text[], consequent text[], change text, count_before int, count_after int,
+    support_before float8, support_after float8, confidence_before float8, confidence_after float8,
+    lift_before float8, lift_after float8, z float8, lift_change float8, lift_z float8
+)
+LANGUAGE plpgsql STABLE SECURITY DEFINER
+SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
+SET enable_mergejoin = off SET enable_nestloop = off AS $$
+#variable_conflict use_column
+DECLARE
+    earlier question := _question(level, min_support, min_count, max_length, NULL, coalesce(before, '{}'));
+    later question := _question(level, min_support, min_count, max_length, NULL, coalesce(after, '{}'));
+    lowest CONSTANT float8 := coalesce(_check_fraction('min_confidence', min_confidence), 0);
+BEGIN
+    IF min_support IS NULL AND min_count IS NULL THEN
+        min_support := least(1, greatest(
+            _default_support(earlier.model, earlier.baskets), _default_support(later.model, later.baskets)
+        ));
+        earlier.floors[1] := greatest(earlier.floors[1], _threshold(min_support, NULL, earlier.baskets));
+        later.floors[1] := greatest(later.floors[1], _threshold(min_support, NULL, later.baskets));
+    END IF;
+    -- A length that fits in one segment may not fit in the other.
+    earlier.advised_length := 2;
+    later.advised_length := 2;
+    RETURN QUERY
+    WITH family AS (SELECT * FROM _counted_in_both(earlier, later))
+    SELECT b.antecedent, b.consequent,
+        CASE
+            WHEN NOT held THEN 'appeared'
+            WHEN NOT holds THEN 'went'
+            WHEN a.confidence > b.confidence THEN 'rose'
+            WHEN a.confidence < b.confidence THEN 'fell'
+            ELSE 'same'
+        END,
+        b.count, a.count, b.support, a.support, b.confidence, a.confidence, b.lift, a.lift,
+        test.z, CASE WHEN b.lift > 0 THEN a.lift / b.lift WHEN b.lift = 0 AND a.lift > 0
+            THEN 'Infinity' END, test.lift_z
+    FROM (SELECT *, _item_key(unnest(items), (earlier.model).seed) AS own_key FROM family
+        WHERE cardinality(items) > 1) AS whole
+        LEFT JOIN family AS rest ON rest.key = whole.key # own_key
+        LEFT JOIN family AS single ON single.key = own_key AND cardinality(single.items) = 1,
+        _as_rule(rest.items, single.items, whole.count_before, rest.count_before, single.count_before,
+            earlier.baskets) AS b,
+        _as_rule(rest.items, single.items, whole.count_after, rest.count_after, single.count_after, later.baskets) AS a,
+        LATERAL (
+            SELECT b.count >= earlier.floors[1] AND b.confidence >= lowest, a.count >= later.floors[1]
+                AND a.confidence >= lowest
+        ) AS thresholds (held, holds),
+        LATERAL (
+            SELECT _confidence_z(b.count, b.antecedent_count, a.count, a.antecedent_count), _lift_z(
+                b.count, b.antecedent_count::float8 * b.consequent_count / nullif(earlier.baskets, 0),
+                a.count, a.antecedent_count::float8 * a.consequent_count / nullif(later.baskets, 0)
+            )
+            OFFSET 0
+        ) AS test (z, lift_z)
+    WHERE held OR holds
+    -- Two items that come into season together lose lift and keep their confidence. A new pairing moves both.
+    ORDER BY (abs(test.lift_z) >= 2 AND test.z * sign(test.lift_z) >= abs(test.lift_z) / 2) IS TRUE DESC,
+        abs(test.lift_z) DESC NULLS LAST, abs(a.support - b.support) DESC NULLS LAST, a.count + b.count DESC,
+        b.antecedent COLLATE "C", b.consequent COLLATE "C";
+END $$;
+COMMENT ON FUNCTION compare_rules IS
+    'The rules that hold in either of two segments, the clearest change of lift first.';

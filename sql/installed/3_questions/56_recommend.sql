@@ -1,0 +1,99 @@
+-- What to offer beside a cart. Each item of the cart has its recent baskets vote, so the cost does not grow with
+-- the history. The constants were chosen on the baskets that `benchmarks.histories.tuning` gives.
+
+-- For each item of the cart, the weighted share of its voting baskets that hold another item.
+--
+-- A basket weighs more for each item of the cart that it holds, and less the longer it is. For a plain reader, the
+-- basket most like the cart weighs no more for that than the second, or a cart could single it out. The 30 and the 3
+-- damp a share that rests on few baskets, and a lone vote counts only where there is little else to go by.
+CREATE FUNCTION _cart_votes(held item[], fewest int) RETURNS TABLE (voter int, voter_count int, id int, share float8)
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    WITH recent AS (
+        SELECT id AS voter, count AS voter_count, _latest_tids(id, 1500 / cardinality(held)) AS tids FROM unnest(held)
+    ), overlap AS (
+        SELECT tid, count(*) AS shared FROM (SELECT unnest(tids) FROM recent) AS listed (tid)
+        GROUP BY tid HAVING count(*) > 1
+    ), likeness AS MATERIALIZED (
+        SELECT tid, least(shared, coalesce((SELECT shared FROM overlap ORDER BY 1 DESC OFFSET fewest - 1 LIMIT 1), 1)) AS shared
+        FROM overlap
+    )
+    SELECT voter, voter_count, vote.* FROM recent, LATERAL (
+        WITH ballot AS (
+            SELECT items, coalesce(shared * shared, 1) / (cardinality(items) + 20)::float8 ^ 3 AS weight
+            FROM (SELECT tid, items FROM basket WHERE tid = ANY (tids) OFFSET 0) AS own LEFT JOIN likeness USING (tid)
+            ORDER BY weight DESC, tid DESC LIMIT 750 / cardinality(held)
+        )
+        SELECT id, sum(weight) / (SELECT sum(weight) + 30 * avg(weight) FROM ballot) * count(*) / (count(*) + 3)
+        FROM (SELECT unnest(items) AS id, weight FROM ballot) AS line
+        GROUP BY id HAVING count(*) >= CASE WHEN voter_count < 20 THEN fewest ELSE 2 END
+    ) AS vote;
+END;
+
+-- The share of a customer's latest baskets that hold each item. A basket counts a tenth less than the next.
+CREATE FUNCTION _usual_purchases(customer text) RETURNS TABLE (id int, share float8)
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    WITH trip AS (
+        SELECT items, 0.9::float8 ^ (row_number() OVER (ORDER BY sold_at DESC, tid DESC) - 1) AS weight
+        FROM basket WHERE customer = $1 AND cardinality(items) > 0
+        ORDER BY sold_at DESC, tid DESC LIMIT 30
+    )
+    SELECT id, sum(weight) / (SELECT sum(weight) + 2 FROM trip)
+    FROM (SELECT unnest(items) AS id, weight FROM trip) AS line GROUP BY id;
+END;
+
+-- Shares add as squares, so one strong rule outweighs many weak ones, and a rare item of the cart has more say than a
+-- best-seller. A root of its own count then holds back an item that sells with anything. Only a shortlist gets that
+-- far, to save looking up every count. A suggestion's rule is that of its highest share.
+CREATE FUNCTION recommend(cart text[], top bigint DEFAULT 10, among text[] DEFAULT NULL, customer text DEFAULT NULL)
+RETURNS TABLE (item text, antecedent text[], count int, confidence float8, lift float8)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
+SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
+SET enable_mergejoin = off SET work_mem = '32MB' AS $$
+#variable_conflict use_column
+DECLARE
+    m CONSTANT levels := _level_of(NULL);
+    most CONSTANT bigint := least(coalesce(_check_at_least('top', top, 0), 10), m.items);
+    fewest CONSTANT int := _least_count();
+    buyer CONSTANT text := customer;
+    in_cart CONSTANT int[] := _item_ids(cart);
+    allowed CONSTANT int[] := CASE WHEN among IS NOT NULL THEN _item_ids(among) END;
+    -- Of a long cart, the rarer items say more. One that sold once or twice says little.
+    held CONSTANT item[] := ARRAY(
+        SELECT known FROM item AS known WHERE level = 0 AND id = ANY (in_cart) AND count >= fewest
+        ORDER BY count < 10, count, code COLLATE "C" LIMIT 20
+    );
+BEGIN
+    IF buyer IS NOT NULL THEN
+        PERFORM _require_baskets('recommend with a customer'), _require_option('customer', 'recommend with a customer');
+    END IF;
+    RETURN QUERY
+    WITH vote AS MATERIALIZED (
+        SELECT * FROM _cart_votes(held, fewest)
+    ), shortlist AS (
+        SELECT id, sqrt(sum(square)) AS voted, 0.4 * sum(usual) AS usual FROM (
+            SELECT id, share * share * ln(1 + m.baskets::float8 / voter_count) AS square, 0 AS usual FROM vote
+            UNION ALL
+            SELECT id, 0, share FROM _usual_purchases(buyer)
+        ) AS reason
+        GROUP BY id HAVING id NOT IN (SELECT unnest(in_cart)) AND (allowed IS NULL OR id IN (SELECT unnest(allowed)))
+        ORDER BY sqrt(sum(square)) + 0.4 * sum(usual) DESC FETCH FIRST (most + 50) ROWS WITH TIES
+    ), offer AS (
+        SELECT id, product, voted / (product).count::float8 ^ 0.1 + usual AS score
+        FROM shortlist, LATERAL (SELECT known FROM item AS known WHERE level = 0 AND id = shortlist.id OFFSET 0) AS found (product)
+        ORDER BY score DESC, (product).code COLLATE "C" LIMIT most
+    ), strongest AS (
+        SELECT DISTINCT ON (vote.id) vote.id, given FROM vote JOIN unnest(held) AS given ON given.id = voter
+        WHERE (vote.id IN (SELECT id FROM offer)) IS TRUE
+        ORDER BY vote.id, share DESC, given.code COLLATE "C"
+    )
+    SELECT (product).code, r.antecedent, r.count, r.confidence, r.lift
+    FROM offer LEFT JOIN (
+        SELECT id, rule.* FROM strongest JOIN offer USING (id), _pair_count(given, product, m.seed) AS together,
+            _as_rule(ARRAY[(given).code], NULL, together, (given).count, (product).count, m.baskets) AS rule
+    ) AS r USING (id)
+    ORDER BY score DESC, (product).code COLLATE "C";
+END $$;
+COMMENT ON FUNCTION recommend IS 'Items to offer beside a cart, best first, each with its rule.';
+CALL _open_to_readers('recommend');
