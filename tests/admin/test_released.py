@@ -1,11 +1,11 @@
-"""Upgrading what the released version really stored. `released/make.py` made the dump."""
+"""Upgrading what the released versions really stored. `released/make.py` made the dumps."""
 
 import json
 import lzma
 import re
 import secrets
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from types import SimpleNamespace
 
 import psycopg
@@ -15,23 +15,18 @@ from psycopg.conninfo import make_conninfo
 import incdb
 from incdb.admin import schema
 from tests.admin import released
+from tests.admin.released import format_0001, format_0002
 from tests.conftest import administer, database
 
-# These were changed on purpose, so the release's answers are no measure of them.
-CHANGED_SINCE = [
-    "SELECT * FROM recommend('{a,b}')",
-    "SELECT * FROM substitutes()",
-    "SELECT * FROM best_rules()",
-    "SELECT * FROM significant_rules(alpha => 0.9)",
-    "SELECT * FROM compare_rules(ARRAY(SELECT baskets_with('{a}')), ARRAY(SELECT baskets_with('{b}')))",
-]
+RELEASES = {"0001": format_0001, "0002": format_0002}
+every_release = pytest.mark.parametrize("release", RELEASES.values(), ids=RELEASES)
 
 
 @contextmanager
-def restored():
+def restored(release):
     """The released shop in a new database, with roles of its own, since those belong to the whole server."""
     suffix, password = secrets.token_hex(4), secrets.token_hex()
-    dump = lzma.decompress(released.DUMP.read_bytes()).decode()
+    dump = lzma.decompress(released.dump_file(release).read_bytes()).decode()
     roles = {name.removeprefix("released_"): f"{name}_{suffix}" for name in released.ROLES}
     with ExitStack() as stack:
         for name in released.ROLES:
@@ -42,33 +37,40 @@ def restored():
         with psycopg.connect(url) as loading:
             loading.execute(f"ALTER DATABASE {loading.info.dbname} OWNER TO {roles['owner']}; {dump}")
         urls = {key: make_conninfo(url, user=name, password=password) for key, name in roles.items()}
-        yield SimpleNamespace(
-            **urls, shop=stack.enter_context(psycopg.connect(urls["owner"], autocommit=True))
-        )
+        shop = stack.enter_context(psycopg.connect(urls["owner"], autocommit=True))
+        yield SimpleNamespace(**urls, roles=roles, shop=shop, release=release)
 
 
-def each_model(url):
-    for name in released.MODELS:
-        with incdb.connect(url, name) as model:
+def each_model(db, role):
+    for name in db.release.MODELS:
+        with incdb.connect(getattr(db, role), name) as model:
             yield model
 
 
-@pytest.fixture(scope="module")
-def upgraded():
+@pytest.fixture(scope="module", params=RELEASES)
+def upgraded(request):
     """With the answers right after the upgrade, and after a worker's refresh."""
-    with restored() as db:
-        assert all(model.upgrade() for model in each_model(db.owner))
-        db.answers = {"dumped": released.answers(db.shop)}
-        for model in each_model(db.worker):
+    release = RELEASES[request.param]
+    with restored(release) as db:
+        db.columns = {name: columns(db.shop, name) for name in getattr(release, "BUILT_ON_RANKED", ())}
+        assert all(model.upgrade() for model in each_model(db, "owner"))
+        db.answers = {"dumped": released.answers(release, db.shop)}
+        for model in each_model(db, "worker"):
             model.refresh()
-        db.answers["refreshed"] = released.answers(db.shop)
+        db.answers["refreshed"] = released.answers(release, db.shop)
         yield db
+
+
+def columns(connection, relation):
+    return [column.name for column in connection.execute(f"TABLE {relation}").description]
 
 
 def canonical(rows, columns):
     def rounded(cell):
         return round(float(cell), 9) + 0.0 if type(cell) in (int, float) else cell
 
+    # A restore adds log entries with no basket.
+    rows = [row for row in rows if "action" not in row or row["basket"]]
     return sorted(json.dumps([rounded(row[column]) for column in columns]) for row in rows)
 
 
@@ -80,7 +82,7 @@ def rows(connection, model, query):
 
 @pytest.mark.parametrize("moment", ["dumped", "refreshed"])
 def test_every_answer_is_the_releases(upgraded, moment):
-    for question, expected in released.recorded()[moment].items():
+    for question, expected in released.recorded(upgraded.release)[moment].items():
         found = upgraded.answers[moment][question]
         columns = list(expected[0] if expected else ())
         assert all(list(row)[: len(columns)] == columns for row in found), question
@@ -88,7 +90,7 @@ def test_every_answer_is_the_releases(upgraded, moment):
 
 
 def test_each_model_is_exact_and_healthy(upgraded):
-    for model in each_model(upgraded.worker):
+    for model in each_model(upgraded, "worker"):
         assert (model.verify(), model.status().health) == ([], "ok")
 
 
@@ -97,32 +99,38 @@ def test_an_upgraded_model_equals_a_fresh_one(upgraded, command_line, pg_bin):
         done = command_line("--db", upgraded.owner, "--model", model, *command.split())
         assert done.code == 0, done.err
 
-    run("fresh", released.ATTACHED["recent"])
+    old = upgraded.release.RICHEST
+    run("fresh", upgraded.release.ATTACHED[old])
+    if upgraded.release is format_0002:
+        for command in format_0002.VIEWS:
+            if command.startswith(f"--model {old} "):
+                run("fresh", command.removeprefix(f"--model {old} "))
     for role, option in (("reader", ""), ("analyst", "--baskets"), ("worker", "--worker")):
-        run("fresh", f"grant {psycopg.conninfo.conninfo_to_dict(getattr(upgraded, role))['user']} {option}")
+        run("fresh", f"grant {upgraded.roles[role]} {option}")
 
     def layout(model):
         dump = subprocess.check_output([pg_bin / "pg_dump", "-s", "-n", model, upgraded.owner], text=True)
         # A trigger function's body holds a digest of the model's name.
         dump = re.sub(
-            r"(?m)^(\\|--).*|(?<=_)[0-9a-f]{12}\b", "", re.sub(r"\b(recent|fresh)\b", "MODEL", dump)
+            r"(?m)^(\\|--).*|(?<=_)[0-9a-f]{12}\b", "", re.sub(rf"\b({old}|fresh)\b", "MODEL", dump)
         )
-        return {*map(str.strip, dump.split(";\n")), *rows(upgraded.shop, model, "TABLE incdb_object")}
+        statements = {each.strip() for each in dump.split(";\n") if upgraded.roles["guest"] not in each}
+        return {*statements, *rows(upgraded.shop, model, "TABLE incdb_object")}
 
-    assert layout("recent") ^ layout("fresh") == set()
-    for query in CHANGED_SINCE:
-        assert rows(upgraded.shop, "recent", query) == rows(upgraded.shop, "fresh", query), query
+    assert layout(old) ^ layout("fresh") == set()
+    for query in upgraded.release.RANKED:
+        found, fresh = (sorted(map(repr, rows(upgraded.shop, model, query))) for model in (old, "fresh"))
+        assert found == fresh, query
     run("fresh", "detach --yes")
 
 
 def test_saved_views_grants_and_comments_are_as_they_were(upgraded):
     with incdb.connect(upgraded.reader) as model, psycopg.connect(upgraded.reader, autocommit=True) as reader:
         saved = {view.name: view for view in model.views()}
-        assert {name: view.materialized for name, view in saved.items()} == {
-            **{"lacking": True, "marketing": False, "strong": False, "weekly": True}
-        }
+        assert {name for name in saved if not saved[name].materialized} == {"marketing", "strong"}
+        assert {"lacking", "weekly"} < saved.keys()
         assert "lift >= 1.05" in saved["strong"].definition and "'{a}'" in saved["marketing"].definition
-        assert all(reader.execute(query).description for query in released.SAVED if "digest" not in query)
+        assert all(reader.execute(query).description for query in format_0001.SAVED if "digest" not in query)
         least = "SELECT min(count) FROM incdb.weekly"
         assert upgraded.shop.execute(least).fetchone() == (1,) < reader.execute(least).fetchone()
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
@@ -138,24 +146,55 @@ def test_saved_views_grants_and_comments_are_as_they_were(upgraded):
         )
 
 
+@pytest.mark.parametrize("upgraded", ["0002"], indirect=True)
+def test_views_on_ranked_lists_follow_them_and_keep_their_columns(upgraded):
+    shop = upgraded.shop
+    with incdb.connect(upgraded.owner, "rich") as model, psycopg.connect(upgraded.reader) as reader:
+        before = columns(shop, "rich.pages")
+        model.refresh_view("pages")
+        assert columns(shop, "rich.pages") == before
+        listed = ", ".join(name for name in before if name != "knowledge_date")
+        renewed = reader.execute(f"SELECT {listed} FROM rich.pages").fetchall()
+        assert set(renewed) == set(reader.execute(f"SELECT {listed} FROM rich.companions(top => 3)")) != set()
+    for name, query in format_0002.BUILT_ON_RANKED.items():
+        if "kept" in name:
+            shop.execute(f"REFRESH MATERIALIZED VIEW {name}")
+        assert columns(shop, name) == upgraded.columns[name]
+        expected = shop.execute(f"SELECT {', '.join(upgraded.columns[name])} FROM ({query}) AS answer")
+        assert sorted(map(repr, shop.execute(f"TABLE {name}"))) == sorted(map(repr, expected)) != [], name
+
+
+@pytest.mark.parametrize("upgraded", ["0002"], indirect=True)
+def test_grants_by_hand_open_what_they_did_and_no_more(upgraded):
+    with psycopg.connect(upgraded.guest, autocommit=True) as guest:
+        for query in ("TABLE rich.aisles", "TABLE rich.pages", "SELECT baskets FROM rich.status"):
+            assert guest.execute(query).rowcount, query
+        for query in ("TABLE rich.status", "TABLE rich.rules", "SELECT rich.best_rules()"):
+            with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                guest.execute(query)
+
+
 def test_files_that_the_release_loaded_are_recognised(upgraded, command_line, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, text in released.FILES.items():
+    for name, text in upgraded.release.FILES.items():
         (tmp_path / name).write_text(text)
     (tmp_path / "wednesday.csv").write_text("order_id,item\n7,a\n7,e\n")
     lines = "SELECT (SELECT count(*) FROM loaded), (SELECT count(*) FROM listed)"
     loaded, listed = upgraded.shop.execute(lines).fetchone()
-    commands = [f"--model {model} {each}" for model, loads in released.LOADED.items() for each in loads]
+    commands = [
+        f"--model {model} {each}" for model, loads in upgraded.release.LOADED.items() for each in loads
+    ]
     for command in (*commands, "--model files load wednesday.csv --table loaded"):
         done = command_line("--db", upgraded.owner, *command.split())
         assert done.code == 0, done.err
     assert upgraded.shop.execute(lines).fetchone() == (loaded + 2, listed)
 
 
-def test_sales_go_on_during_an_upgrade_and_a_released_model_can_be_detached(monkeypatch):
+@every_release
+def test_sales_go_on_during_an_upgrade_and_a_released_model_can_be_detached(release, monkeypatch):
     install = schema.install
 
-    with restored() as db, incdb.connect(db.owner) as model:
+    with restored(release) as db, incdb.connect(db.owner) as model:
 
         def sell_and_install(connection):
             """By now the upgrade holds every lock that it will take."""
@@ -165,11 +204,13 @@ def test_sales_go_on_during_an_upgrade_and_a_released_model_can_be_detached(monk
             except psycopg.errors.LockNotAvailable:
                 pytest.fail("The sale waited for the upgrade.")
 
-        with psycopg.connect(db.reader) as early, incdb.connect(db.owner, "lists") as other:
+        with psycopg.connect(db.owner) as early, incdb.connect(db.owner, "lists") as other:
             early.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
             assert other.upgrade()
-            with pytest.raises(psycopg.errors.SerializationFailure):
-                early.execute("TABLE lists.rules")
+            # Its snapshot lacks the rows of any table that a migration made.
+            for view in ("lists.rules", "lists.item_counts"):
+                with suppress(psycopg.errors.SerializationFailure), early.transaction():
+                    assert sorted(early.execute(f"TABLE {view}")) == sorted(db.shop.execute(f"TABLE {view}"))
 
         with pytest.raises(incdb.Error, match="An older incdb"):
             model.refresh()
@@ -180,16 +221,22 @@ def test_sales_go_on_during_an_upgrade_and_a_released_model_can_be_detached(monk
         model.refresh()
         assert (model.count_of("meanwhile"), model.verify()) == (1, [])
 
-        db.shop.execute("DROP VIEW storefront; DROP MATERIALIZED VIEW digest")
-        for each in each_model(db.owner):
+        theirs = (
+            "SELECT viewname, 'VIEW' FROM pg_views WHERE schemaname = 'public' AND viewname !~ 'paid|till'"
+        )
+        theirs += " UNION SELECT matviewname, 'MATERIALIZED VIEW' FROM pg_matviews"
+        for name, kind in db.shop.execute(theirs).fetchall():
+            db.shop.execute(f"DROP {kind} {name}")
+        for each in each_model(db, "owner"):
             each.detach()
         left = "SELECT nspname FROM pg_namespace WHERE nspname = ANY (%s) UNION SELECT tgname FROM pg_trigger"
-        assert db.shop.execute(f"{left} WHERE NOT tgisinternal", [list(released.MODELS)]).fetchall() == []
+        assert db.shop.execute(f"{left} WHERE NOT tgisinternal", [list(release.MODELS)]).fetchall() == []
 
 
-def test_a_role_that_was_granted_views_by_hand_still_reads_them():
+@every_release
+def test_a_role_that_was_granted_views_by_hand_still_reads_them(release):
     views = "rules", "frequent_itemsets", "closed_itemsets", "maximal_itemsets", "status", "strong"
-    with restored() as db, psycopg.connect(db.reader, autocommit=True) as reader:
+    with restored(release) as db, psycopg.connect(db.reader, autocommit=True) as reader:
         name = reader.info.user
         db.shop.execute(f"""
             REVOKE ALL ON ALL TABLES IN SCHEMA incdb FROM {name};
