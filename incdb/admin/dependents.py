@@ -13,12 +13,12 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
 import psycopg
-from psycopg import errors, sql
+from psycopg import errors
 
-from incdb.admin.labels import Labels
+from incdb.admin.grants_and_comments import GrantsAndComments
 from incdb.errors import Error
 from incdb.postgres import rights
-from incdb.postgres.database import Database, compose, describe
+from incdb.postgres.database import Database, describe
 
 Key = tuple[int, int]
 
@@ -54,20 +54,20 @@ def dropping(db: Database, scripted: list[Any], affected: Affected) -> Iterator[
     ours = set(map(key, scripted))
     theirs = [found for found in dropped if key(found) not in ours]
     plans = {key(found): _plan(db, found) for found in (*views, *theirs)}
-    labels = {key(found): Labels.read(db, found) for found in theirs}
+    given = {key(found): GrantsAndComments.read(db, found) for found in theirs}
 
     for found in views:
         with _carrying(found):
             db.execute(plans[key(found)].empty)
     for found in reversed(dropped):
         with _carrying(found):
-            db.execute(compose("admin/dependents.drop", sql.SQL(found.kind), sql.SQL(found.identity)))
+            db.execute(f"DROP {found.kind} {found.identity}")
     yield
     for found in (*theirs, *views):
         with _carrying(found):
             db.execute(plans[key(found)].restore)
-            if key(found) in labels:
-                labels[key(found)].put_on(db, found)
+            if key(found) in given:
+                given[key(found)].put_on(db, found)
     for found in sorted(theirs, key=key):
         if (plan := plans[key(found)]).fill:
             logging.getLogger("incdb").info("Refreshing the materialized view %s.", found.identity)

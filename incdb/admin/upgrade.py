@@ -6,14 +6,13 @@ from typing import Any
 
 from psycopg import errors, sql
 
-from incdb.admin import attach, dependents, schema, views
-from incdb.admin.dependents import Affected
-from incdb.admin.locking import LockOrder
-from incdb.admin.succession import Succession
+from incdb.admin import attach, dependents, schema, snapshots
+from incdb.admin.grants_and_comments import GrantsAndComments, carry_over
+from incdb.admin.upgrade_locks import LockOrder
 from incdb.capture import locks
 from incdb.errors import Error
 from incdb.postgres import record, rights, version
-from incdb.postgres.database import Database, commas, compose, describe
+from incdb.postgres.database import Database, describe
 from incdb.progress import progress
 
 
@@ -33,42 +32,44 @@ def _attempt(db: Database, order: LockOrder) -> bool:
         found = schema.take_over(db)
         objects = record.objects(db)
         scripted = [each for each in objects if each.scripted]
-        is_whole = not db.run("admin/upgrade.is_incomplete", len(scripted)).rowcount
-        if is_whole and not version.difference(db.schema, found):
+        [(installed,)] = db.execute("SELECT count(*) FROM incdb_object WHERE scripted")
+        if len(scripted) == installed and not version.difference(db.schema, found):
             return False
 
         migrate = found.version_num != version.FORMAT
-        tables = [each for each in objects if migrate and each.kind == "table" and each.saved_as is None]
+        tables = [each for each in objects if migrate and each.kind == "table"]
+        outdated = snapshots.outdated(db, tables)
+        tables = [each for each in tables if each.saved_as is None or each.name in outdated]
         affected = dependents.find(db, scripted, tables)
-        _lock(db, order, objects, affected, tables)
+        order.lock(db, objects, affected.relations, tables)
 
-        succession, snapshots = Succession(db, objects), views.snapshots(db)
-        for snapshot in snapshots:
+        levels = rights.levels(db)
+        usable = [each for each in objects if each.target and each.level is not None]
+        old = [(each, GrantsAndComments.given_by_users(db, each)) for each in usable]
+        for snapshot in outdated.values():
             snapshot.drop_policy()
         with dependents.dropping(db, scripted, affected):
-            with rights.as_owner(db, "upgrade"), rights.new_objects(db, succession.levels):
-                db.run("admin/upgrade.forget_scripted")
+            with rights.as_owner(db, "upgrade"), rights.new_objects(db, levels):
+                db.execute("DELETE FROM incdb_object WHERE scripted")
                 if migrate:
                     schema.migrate(db)
                 schema.install(db)
                 attach.reapply(db)
-            succession.hand_down()
-            for snapshot in snapshots:
-                snapshot.add_policy()
+                for snapshot in outdated.values():
+                    snapshot.convert()
+            carry_over(db, old, record.objects(db))
+            _grant_helpers(db, {role for role, _ in levels}, usable)
     return True
 
 
-def _lock(db: Database, order: LockOrder, objects: list[Any], affected: Affected, tables: list[Any]) -> None:
-    """Sales write the log, so that is never locked, and no migration may alter it."""
-    tables = [found for found in tables if found.name != "change"]
-    if tables:
-        db.execute(compose("admin/upgrade.evict_autovacuum", commas(sql.SQL(t.identity) for t in tables)))
-        db.run("admin/schema.wait_briefly")
-    # Every command reads the version first, and nothing of the model's reads a saved view.
-    outermost = [
-        found.oid for found in objects if found.name == "incdb_version" or found.saved_as is not None
-    ]
-    order.lock(db, [*outermost, *affected.relations, *(found.oid for found in tables)])
+def _grant_helpers(db: Database, with_level: set[str], old: list[Any]) -> None:
+    """A view that was granted by hand may call other internal functions than before, so grant those too."""
+    by_hand = {role for found in old if not found.open_by_default for role in found.grantees} - with_level
+    functions = [found for found in record.objects(db) if found.kind == "function"]
+    called = {user.used_oid for user in dependents.on(db, functions) if user.kind == "view"}
+    helpers = [f for f in functions if f.lends_nothing or (f.name.startswith("_") and f.oid in called)]
+    for role in by_hand:
+        db.execute(sql.SQL("; ").join(rights.grants(helpers, sql.SQL(role), rights.READER)))
 
 
 @contextmanager

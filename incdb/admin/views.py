@@ -59,18 +59,20 @@ def create(db: Database, name: str, materialized: bool, of: str, thresholds: dic
     rows = _rows(of, {key: value for key, value in thresholds.items() if value is not None})
     with _as_owner(db), rights.new_objects(db):
         definition = rows.as_string(db.connection)
-        comment = f"A saved view of {definition}."
         try:
+            # If the name is taken, this is undone with the rest.
+            db.run("admin/views.forget", [name])
+            db.run("admin/views.record", name, definition, materialized)
             if materialized:
-                Snapshot(db, name, of).create(rows, comment)
+                Snapshot(db, name, definition).create()
             else:
+                comment = f"A saved view of {definition}."
                 db.execute(compose("admin/views.live", name=sql.Identifier(name), rows=rows, comment=comment))
         except (errors.DuplicateTable, errors.DuplicateObject, errors.UniqueViolation):
             raise Error(
                 f"The name {name!r} is taken in the model's schema. Choose another, or remove a saved view"
                 " with `incdb view drop`."
             ) from None
-        db.run("admin/views.record", "table" if materialized else "view", name, definition)
 
 
 def refresh(db: Database, name: str) -> None:
@@ -78,28 +80,24 @@ def refresh(db: Database, name: str) -> None:
         view = _saved(db, name)
         if not view.materialized:
             raise Error(f"The view {name!r} is live, so it is always as fresh as the model: `incdb refresh`.")
-        Snapshot.saved(db, name, view.definition).renew()
+        Snapshot(db, name, view.definition).renew()
 
 
 def drop(db: Database, name: str) -> None:
     with _as_owner(db):
         view = _saved(db, name)
-        snapshot = Snapshot.saved(db, name, view.definition)
+        snapshot = Snapshot(db, name, view.definition)
         db.run("admin/schema.wait_briefly")
         try:
             if view.materialized:
                 snapshot.drop()
             else:
-                db.execute(compose("admin/views.drop_live", name=sql.Identifier(name)))
+                db.execute(sql.SQL("DROP VIEW {}").format(sql.Identifier(name)))
         except errors.DependentObjectsStillExist as error:
             raise Error(
                 f"The view {name!r} is in use: {error.diag.message_detail}. Drop that first."
             ) from None
-        db.run("admin/views.forget", [name, snapshot.source])
-
-
-def snapshots(db: Database) -> list[Snapshot]:
-    return [Snapshot.saved(db, view.name, view.definition) for view in _all(db) if view.materialized]
+        db.run("admin/views.forget", [name, *snapshot.parts.values()])
 
 
 def _rows(of: str, thresholds: dict[str, Any]) -> sql.Composed:

@@ -6,7 +6,8 @@ they are. A function's name includes its argument types. The other columns are:
 - `level`: the lowest level of `incdb.postgres.rights` that may use it, or NULL for the owner alone;
 - `scripted`: whether `sql/installed/` created it, so that an upgrade replaces it;
 - `comment`: the one that incdb gave it, by which an upgrade can tell a user's comment;
-- `saved_as`: for a saved view, the call that gives its rows.
+- `saved_as`: for a saved view, the call that gives its rows;
+- `materialized`: whether that saved view is a snapshot.
 
 The schema itself has a row if it came with the model.
 """

@@ -37,9 +37,6 @@ FROM dependent, pg_identify_object(catalog, oid, 0)
 WHERE (catalog, oid) <> (used_catalog, used_oid)
 ORDER BY oid;
 
--- name: drop
-DROP {} {};
-
 -- name: view
 -- Of the view $1. Replacing a view resets its options, so they are given again.
 SELECT

@@ -174,6 +174,32 @@ def test_grants_by_hand_open_what_they_did_and_no_more(upgraded):
                 guest.execute(query)
 
 
+def test_snapshots_have_no_policy_and_all_can_be_renewed(upgraded):
+    shop = upgraded.shop
+    assert shop.execute("SELECT relname FROM pg_class WHERE relrowsecurity").fetchall() == []
+    with (
+        incdb.connect(upgraded.owner) as model,
+        psycopg.connect(upgraded.analyst, autocommit=True) as analyst,
+    ):
+        for view in model.views():
+            if view.materialized:
+                model.refresh_view(view.name)
+        renewed = analyst.execute(f"SELECT {', '.join(model.rules().columns[:3])} FROM incdb.weekly")
+        assert sorted(renewed) == sorted(rule[:3] for rule in model.rules(min_confidence=0.9))
+    if upgraded.release is format_0002:
+        assert shop.execute("SELECT col_description('incdb.weekly'::regclass, 8)").fetchone() == (
+            "Mind small counts.",
+        )
+        assert shop.execute("SELECT FROM pg_indexes WHERE indexname = 'by_lift'").rowcount == 1
+
+
+def test_a_users_policy_on_a_snapshot_is_not_silently_lost():
+    with restored(format_0002) as db, incdb.connect(db.owner) as model:
+        db.shop.execute("CREATE POLICY mine ON incdb.weekly AS RESTRICTIVE USING (lift > 2)")
+        with pytest.raises(incdb.Error, match=r"changed nothing.*'weekly'.*'mine'"):
+            model.upgrade()
+
+
 def test_files_that_the_release_loaded_are_recognised(upgraded, command_line, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in upgraded.release.FILES.items():

@@ -68,9 +68,12 @@ def test_a_snapshot_that_was_dropped_by_hand_can_be_made_again(mined, shop):
     with pytest.raises(incdb.Error, match="is taken"):
         model.create_view("kept", materialized=True)
     model.refresh_view("kept")
-    shop.execute("DROP TABLE incdb.kept")
+    shop.execute("DROP VIEW incdb.kept")
     model.create_view("kept", materialized=True, of="frequent_itemsets")
     assert shop.execute("SELECT count(*) FROM incdb.kept").fetchone() == (3,)
+    shop.execute("DROP VIEW incdb.kept")
+    model.create_view("kept")
+    assert [(view.name, view.materialized) for view in model.views()] == [("kept", False)]
 
 
 def test_mistakes_leave_the_model_as_it_was(mined, shop):
@@ -104,8 +107,9 @@ def test_saved_views_are_for_readers_and_survive_an_upgrade_and_a_dump(mined, sh
     both = "SELECT count(*) FROM incdb.live JOIN incdb.kept USING (antecedent)"
     with psycopg.connect(reader.url) as connection:
         assert connection.execute(both).fetchone() == (2,)
-        with pytest.raises(psycopg.errors.InsufficientPrivilege):
-            connection.execute("DELETE FROM incdb.kept")
+        assert connection.execute(
+            "SELECT has_table_privilege('incdb.kept', 'INSERT, UPDATE, DELETE')"
+        ).fetchone() == (False,)
     assert shop.execute(
         "SELECT has_table_privilege(%s, 'incdb.kept', 'SELECT')", [stranger.name]
     ).fetchone() == (False,)
@@ -156,6 +160,39 @@ def test_no_saved_view_shows_a_plain_reader_a_single_basket(mined, shop, role):
     assert pairs(reader) == {"ab", "ac"} < pairs(analyst)
 
 
+def test_a_readers_own_conditions_see_no_hidden_row_and_use_the_index(mined, shop, role):
+    model = mined("ab ab ab ac ac as at au", min_count=1)
+    reader, worker, guest = map(role, ("reader", "worker", "guest"))
+    model.grant(reader.name)
+    model.grant(worker.name, worker=True)
+    model.create_view("kept", materialized=True)
+    shop.execute(f"GRANT USAGE ON SCHEMA incdb TO {guest.name}; GRANT SELECT ON incdb.kept TO {guest.name}")
+    for user in (reader, guest):
+        with psycopg.connect(user.url) as connection:
+            seen = set()
+            connection.add_notice_handler(lambda notice, seen=seen: seen.update(notice.message_primary))
+            # The planner calls an operator on sampled values, and the executor calls a cheap one first.
+            connection.execute("""
+                CREATE FUNCTION pg_temp.note(text[], text[]) RETURNS boolean LANGUAGE plpgsql COST 0.001
+                AS $$ BEGIN RAISE NOTICE '%', array_to_string($1, ''); RETURN true; END $$;
+                CREATE OPERATOR pg_temp.=== (
+                    FUNCTION = pg_temp.note, LEFTARG = text[], RIGHTARG = text[], RESTRICT = scalarltsel
+                );
+                SELECT FROM incdb.kept WHERE antecedent OPERATOR(pg_temp.===) '{}'
+            """)
+            assert seen == set("abc")
+            connection.execute("SET enable_seqscan = off")
+            plan = str(
+                connection.execute("EXPLAIN SELECT * FROM incdb.kept WHERE antecedent @> '{a}'").fetchall()
+            )
+            assert "Index Cond: (antecedent @>" in plan and "Seq Scan" not in plan
+    parts = "SELECT count(*), bool_or(has_table_privilege(%s, oid, 'SELECT, INSERT')) FROM pg_class"
+    parts += " WHERE relname ~ '^snapshot_.*_(shared|singles)$'"
+    assert shop.execute(parts, [worker.name]).fetchone() == (2, False)
+    model.drop_view("kept")
+    assert shop.execute(parts, [worker.name]).fetchone() == (0, None)
+
+
 def test_detach_lists_what_it_will_remove(mined, cli, role):
     model, reader = mined("ab"), role("reader")
     model.grant(reader.name)
@@ -165,7 +202,7 @@ def test_detach_lists_what_it_will_remove(mined, cli, role):
     assert (unconfirmed.code, len(model.views())) == (2, 2)
     for part in (
         "view incdb.live",
-        "snapshot incdb.kept",
+        "view incdb.kept",
         reader.name,
         "triggers on public.sales",
         "incdb_key_",

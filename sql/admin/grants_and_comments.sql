@@ -26,12 +26,3 @@ SELECT
     ) AS comments,
     ARRAY(SELECT name FROM part WHERE number > 0) AS columns
 FROM object;
-
--- name: grant
-GRANT {privilege} {column} ON {target} TO {role} {option};
-
--- name: comment
-COMMENT ON {} {} IS {};
-
--- name: column_comment
-COMMENT ON COLUMN {}.{} IS {};
