@@ -47,8 +47,6 @@ def script() -> NoReturn:
     sys.setswitchinterval(0.0002)
     gc.set_threshold(100_000)  # Imports and rows make many objects, and next to no garbage.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread a core, for nothing.
-    # No kernel needs BLAS, and Numba's look for it would import half of SciPy.
-    sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
     code = main()
     gc.freeze()  # Collecting the imported libraries on the way out would take longer than a small refresh.
     raise SystemExit(code)

@@ -15,7 +15,7 @@ SELECT DISTINCT row(segment.*)::text FROM ({}
 ) AS segment;
 
 -- name: in_model_zone
-_moment_of({}, (SELECT time_zone FROM sales_period));
+_moment_of({}, _time_zone());
 
 -- name: groups
 SELECT * FROM groups ORDER BY baskets DESC, name COLLATE "C";

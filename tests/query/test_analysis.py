@@ -70,7 +70,7 @@ def figures(baskets, left, right):
     return n, k, a, k / a if a and right else None, k * n / (a * c) if a * c and right else None, k / n
 
 
-def _period_of(day, every):
+def period_of(day, every):
     return {"day": day, "week": day - timedelta(day.weekday()), "month": day.replace(day=1)}[every]
 
 
@@ -106,7 +106,7 @@ def check_slices(model, baskets, rules, level=None):
         for basket in baskets:
             stores[basket.store].append(basket)
             if basket.day and (not groups or basket.store in groups):
-                periods[_period_of(basket.day, every)].append(basket)
+                periods[period_of(basket.day, every)].append(basket)
         assert model.trend(list(left), list(right), every, groups, level) == [
             (period, *figures(periods[period], left, right)) for period in sorted(periods)
         ]
@@ -192,7 +192,7 @@ def planted(shop, model):
             CASE WHEN n % 20 = 0 OR n >= 320 AND n % 3 = 0 THEN 'sun' END,
             CASE WHEN n < 320 AND n % 4 = 0 THEN 'soup' END
         ]) AS item WHERE item IS NOT NULL;
-        INSERT INTO sales SELECT 600, unnest('{rare,bag}'::text[]), 1, 4, 1, '1900-01-01', 'lone';
+        INSERT INTO sales SELECT 600, unnest('{rare,bag}'::text[]), 1, 4, 1, '2023-01-01', 'lone';
     """)
     model.attach("sales", "basket", "item", **OPTIONS)
     return model
@@ -211,7 +211,7 @@ def test_what_is_beyond_chance_comes_first(planted):
     assert [row[:3] for row in planted.rising(falling=True)] == [("soup", 70, 0)]
     assert planted.rising(until="2024-02-02", since="2024-01-20") == planted.rising("2030-01-01") == []
     assert [row.period for row in planted.trend("bag", every="month")] == [
-        date(1900, 1, 1),
+        date(2023, 1, 1),
         date(2024, 1, 1),
         date(2024, 2, 1),
     ]

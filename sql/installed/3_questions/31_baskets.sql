@@ -25,23 +25,6 @@ BEGIN
     RETURN ARRAY(SELECT code FROM item WHERE id = ANY (ids) AND level = $2 ORDER BY code COLLATE "C");
 END $$;
 
--- A question about many products needs the counts of millions of items, and an array has them ten times sooner than the
--- index. Item `id` is at `id + 1`. For a question about few products it is NULL, and `_count_by_id` uses the index.
-CREATE FUNCTION _counts_by_id(level int, products int) RETURNS int[]
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN CASE WHEN products >= 10 THEN ARRAY(
-    SELECT coalesce(count, 0)
-    FROM generate_series(0, (SELECT max(id) FROM item WHERE level = $1)) AS id
-        LEFT JOIN (SELECT id, count FROM item WHERE level = $1) AS sold USING (id)
-    ORDER BY id
-) END;
-
-CREATE FUNCTION _count_by_id(id int, level int, counts int[]) RETURNS SETOF int
-LANGUAGE sql STABLE PARALLEL SAFE
-BEGIN ATOMIC
-    SELECT coalesce(counts[id + 1], (SELECT count FROM item WHERE level = $2 AND id = $1)) OFFSET 0;
-END;
-
 -- The baskets with these TIDs. OFFSET 0 has each looked up in the index, whatever the planner expects.
 CREATE FUNCTION _contents_of(tids int[], level int DEFAULT 0) RETURNS TABLE (tid int, items int[], amounts bigint[])
 LANGUAGE sql STABLE PARALLEL SAFE
@@ -81,3 +64,28 @@ BEGIN ATOMIC
     SELECT basket FROM unnest(_tids_with(_item_ids(items))) AS tid JOIN basket USING (tid) ORDER BY tid;
 END;
 COMMENT ON FUNCTION baskets_with IS 'The keys of the baskets that hold all these items.';
+
+-- What a list compares an item with: the level's baskets, and each item's count.
+--
+-- A question about many products needs millions of counts, and an array has them ten times sooner than the index. Item
+-- `id` is at `id + 1`. `places` has the order of the codes, to break ties. For few products, both arrays are NULL.
+CREATE TYPE baseline AS (level int, baskets int, counts int[], places int[]);
+
+CREATE FUNCTION _baseline(level int, products int) RETURNS baseline
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN (
+    SELECT (level, (SELECT baskets FROM settings), array_agg(coalesce(count, 0) ORDER BY id), array_agg(place ORDER BY id))::baseline
+    FROM generate_series(0, CASE WHEN products >= 10 THEN (SELECT max(id) FROM item WHERE level = $1) END) AS id LEFT JOIN (
+        SELECT id, count, rank() OVER (ORDER BY code COLLATE "C")::int AS place FROM item WHERE level = $1
+    ) AS sold USING (id)
+);
+
+-- An item's count. Ordering by `place, spelling` orders by its code.
+CREATE FUNCTION _sold(id int, shop baseline) RETURNS TABLE (alone int, place int, spelling text)
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT (shop).counts[id + 1], (shop).places[id + 1], NULL WHERE (shop).counts IS NOT NULL
+    UNION ALL
+    SELECT count, NULL, code FROM item WHERE (shop).counts IS NULL AND level = (shop).level AND id = $1
+    OFFSET 0;
+END;

@@ -1,5 +1,25 @@
 -- What a reader without the --baskets grant may see: nothing that only one basket holds together.
 
+-- Before the releases of November 2024, a parallel worker did not know of SET ROLE, and would take a plain reader for
+-- the role that logged in.
+CREATE FUNCTION _check_server(version int) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    major CONSTANT int := version / 10000;
+    needed CONSTANT int := CASE major WHEN 14 THEN 14 WHEN 15 THEN 9 WHEN 16 THEN 5 WHEN 17 THEN 1 END;
+BEGIN
+    IF version % 10000 < needed THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = format(
+            'On PostgreSQL %s.%s, parallel workers ignore SET ROLE, so a reader could see single baskets.'
+            ' Update the server to %1$s.%3$s or later.', major, version % 10000, needed
+        );
+    END IF;
+    RETURN true;
+END $$;
+
+-- This refuses `attach` and `upgrade`. A model that is restored on such a server refuses in `_least_count`.
+SELECT _check_server(current_setting('server_version_num')::int);
+
 -- The fewest baskets that a row of an answer may rest on. Every question gets its lowest threshold from here.
 --
 -- Inside a SECURITY DEFINER function, `current_user` is the model's owner, so this judges the session's role. The
@@ -8,7 +28,7 @@ CREATE FUNCTION _least_count() RETURNS int
 LANGUAGE sql STABLE PARALLEL SAFE
 RETURN CASE
     WHEN current_setting('incdb.plain_reader', true) = 'on' THEN 2
-    WHEN has_table_privilege(
+    WHEN _check_server(current_setting('server_version_num')::int) AND has_table_privilege(
         coalesce(nullif(current_setting('role'), 'none')::name, session_user), 'baskets'::regclass, 'SELECT'
     ) THEN 1
     ELSE 2

@@ -21,10 +21,10 @@ END;
 COMMENT ON FUNCTION frequent_itemsets IS 'The itemsets that reach the thresholds.';
 
 -- Whether a view can read the store in place, so that a query's own conditions reach the tables and their indexes.
--- Such a condition sees rows before the view's own do, so the store must hold none that are hidden from the reader.
+-- Such a condition sees rows before the view's own do, so no level may store any that are hidden from the reader.
 CREATE FUNCTION _in_place() RETURNS boolean
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT
-RETURN (SELECT keep = 'all' AND floors[1] >= _least_count() FROM settings);
+RETURN (SELECT every(keep = 'all' AND stored_floors[1] >= _least_count()) FROM model, level);
 CALL _open_to_readers('_in_place');
 
 CREATE VIEW frequent_itemsets AS

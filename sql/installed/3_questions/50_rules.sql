@@ -109,6 +109,37 @@ BEGIN
     WHERE length = 1 OR improves;
 END $$;
 
+-- The question for the itemsets that hold one of several consequents.
+CREATE FUNCTION _around(q question, item text, consequents text[]) RETURNS question
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+BEGIN
+    IF cardinality(consequents) > 1 THEN
+        q.advised_length := cardinality(q.containing) + 2;
+    END IF;
+    q.containing := _sorted_items(q.containing || item);
+    RETURN q;
+END $$;
+
+-- Each consequent has a search of its own, and together they must keep to the limits of one.
+CREATE FUNCTION _check_searches(q question, consequents text[]) RETURNS void
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    remedy CONSTANT text := 'Name fewer consequents, or ask for a higher min_count or a lower max_length.';
+    one question;
+    itemsets bigint := 0;
+BEGIN
+    IF q.max_length > cardinality(q.containing) + 2 THEN
+        PERFORM _check_size(sum(cardinality(items) * (cardinality(items) - 1.0) / 2), _most_steps(), 'steps', remedy)
+        FROM unnest(consequents) AS item,
+            _contents_of(_tids_with(_item_ids(q.containing || item, (q.model).level), (q.model).level), (q.model).level)
+        WHERE q.segment IS NULL OR tid IN (SELECT unnest(q.segment));
+    END IF;
+    FOR one IN SELECT around.* FROM unnest(consequents) AS item, _around(q, item, consequents) AS around LOOP
+        itemsets := itemsets + (SELECT count(*) FROM _itemsets_of(one));
+        PERFORM _check_size(itemsets, _most_itemsets(one), 'itemsets', remedy);
+    END LOOP;
+END $$;
+
 CREATE FUNCTION _rules_of(q question, min_confidence float8, max_consequent int, redundant boolean, consequents text[])
 RETURNS SETOF rule_row
 LANGUAGE plpgsql STABLE PARALLEL SAFE
@@ -123,12 +154,12 @@ BEGIN
     IF consequents IS NOT NULL THEN
         -- One item's rules are few and quick to find, at any count.
         consequents := _sorted_items(consequents);
+        IF cardinality(consequents) > 1 AND NOT (_is_stored(q) AND m.keep = 'all') THEN
+            PERFORM _check_searches(q, consequents);
+        END IF;
         FOREACH first_item IN ARRAY consequents LOOP
-            q.containing := _sorted_items(containing || first_item);
-            IF cardinality(consequents) > 1 THEN
-                q.advised_length := cardinality(containing) + 2;
-            END IF;
-            RETURN QUERY SELECT * FROM _rules_of(q, min_confidence, max_consequent, redundant, NULL)
+            RETURN QUERY
+            SELECT * FROM _rules_of(_around(q, first_item, consequents), min_confidence, max_consequent, redundant, NULL)
             WHERE consequent[1] = first_item AND consequent <@ consequents;
         END LOOP;
     ELSIF NOT redundant THEN

@@ -25,24 +25,25 @@ CREATE FUNCTION _affinity(count float8, expected float8, a float8, c float8) RET
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (count * count / (count + 2) - expected) / sqrt((a + 30) * (c + 30));
 
--- The items of a level that are in two or more of these baskets. `share` is less than 1 if the baskets are a sample.
+-- The items that are in two or more of these baskets, best first. `share` is less than 1 if the baskets are a sample.
 -- An item is `beyond_chance` if its affinity is positive, and its count three standard deviations above the expected.
-CREATE FUNCTION _bought_with(tids int[], level int, baskets int, counts int[], share float8 DEFAULT 1)
+CREATE FUNCTION _bought_with(tids int[], shop baseline, share float8 DEFAULT 1)
 RETURNS TABLE (id int, count int, confidence float8, lift float8, affinity float8, beyond_chance boolean)
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT id, together::int, together / size, (together * baskets) / (size * alone),
+    SELECT id, together::int, together / size, (together * (shop).baskets) / (size * alone),
         _affinity(together, expected, size, alone * share),
         together * together > (together + 2) * expected
-            AND together - expected > 3 * sqrt(expected * (1 - alone::float8 / baskets) * (1 - size / baskets))
+            AND together - expected > 3 * sqrt(expected * (1 - alone::float8 / (shop).baskets) * (1 - size / (shop).baskets))
     FROM (
         SELECT id, count(*)::float8 AS together
-        FROM (SELECT unnest(items) FROM contents WHERE level = $2 AND tid = ANY (tids)) AS line (id)
+        FROM (SELECT unnest(items) FROM contents WHERE level = (shop).level AND tid = ANY (tids)) AS line (id)
         GROUP BY id HAVING count(*) > 1
     ) AS found,
-        _count_by_id(id, $2, counts) AS alone,
+        _sold(id, shop),
         LATERAL (SELECT cardinality(tids)::float8 AS size) AS own,
-        LATERAL (SELECT size * alone / baskets AS expected) AS chance;
+        LATERAL (SELECT size * alone / (shop).baskets AS expected) AS chance
+    ORDER BY 6 DESC, 5 DESC, place, spelling COLLATE "C";
 END;
 
 CREATE FUNCTION _item_code(id int, level int DEFAULT 0) RETURNS SETOF text
@@ -65,32 +66,27 @@ CREATE TYPE companion AS (
     code text, count int, confidence float8, lift float8, affinity float8, beyond_chance boolean
 );
 
--- The best companions of a product or a category, with ties. A category's own products are in its baskets as a matter
+-- The best companions of a product or a category. A category's own products are in its baskets as a matter
 -- of course, so they are left out.
 --
 -- A function like this one, with its COST, does one item's work. The one that calls it for each row of `item` lets the
 -- server share many rows among its parallel workers.
-CREATE FUNCTION _best_companions(own item, level int, most bigint, baskets int, counts int[]) RETURNS SETOF companion
+CREATE FUNCTION _best_companions(own item, most bigint, shop baseline) RETURNS SETOF companion
 LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 10 SET enable_seqscan = off
 BEGIN ATOMIC
     SELECT code, count, confidence, lift, affinity, beyond_chance
-    FROM (
-        SELECT found.* FROM _tids_of_item((own).id, (own).level) AS tids, _bought_with(tids, level, baskets, counts) AS found
-        ORDER BY beyond_chance DESC, affinity DESC
-    ) AS ranked, _item_code(id, level) AS code
-    WHERE (own).level = 0 OR level > 0 OR (_categories_of(code))[(own).level] IS DISTINCT FROM (own).code
-    ORDER BY beyond_chance DESC, affinity DESC FETCH FIRST (most) ROWS WITH TIES;
+    FROM _tids_of_item((own).id, (own).level) AS tids, _bought_with(tids, shop), _item_code(id, (shop).level) AS code
+    WHERE (own).level = 0 OR (shop).level > 0 OR (_categories_of(code))[(own).level] IS DISTINCT FROM (own).code
+    LIMIT most;
 END;
 
-CREATE FUNCTION _best_companions_of_each(codes text[], levels int[], wanted int, most bigint, counts int[])
+CREATE FUNCTION _best_companions_of_each(codes text[], levels int[], most bigint, shop baseline)
 RETURNS TABLE (subject text, subject_level int, sales int, found companion)
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan
 SET enable_nestloop = on SET min_parallel_table_scan_size = 0 AS $$
-DECLARE
-    total CONSTANT int := (SELECT baskets FROM settings);
 BEGIN
     RETURN QUERY
-    SELECT own.code, own.level::int, own.count, _best_companions(own, wanted, most, total, counts) FROM item AS own
+    SELECT own.code, own.level::int, own.count, _best_companions(own, most, shop) FROM item AS own
     WHERE own.code = ANY (codes) AND own.level = ANY (levels);
 END $$;
 
@@ -111,7 +107,7 @@ DECLARE
     wanted CONSTANT int := (_level_of($3)).level;
     most CONSTANT bigint := coalesce(_check_at_least('top', top, 0), 10);
     products CONSTANT text[] := CASE WHEN $1 IS NULL THEN ARRAY(SELECT code FROM item WHERE level = 0) ELSE ARRAY[$1] END;
-    counts CONSTANT int[] := _counts_by_id(wanted, cardinality(products));
+    shop CONSTANT baseline := _baseline(wanted, cardinality(products));
 BEGIN
     RETURN QUERY
     WITH product AS MATERIALIZED (
@@ -120,7 +116,7 @@ BEGIN
         FROM unnest(products) AS code, _categories_of(code) AS names
     ), own AS (
         SELECT product, sales, (found).*
-        FROM _best_companions_of_each(products, '{0}', wanted, most + 1, counts) JOIN product ON product = subject
+        FROM _best_companions_of_each(products, '{0}', most + 1, shop) JOIN product ON product = subject
         WHERE (found).code IS DISTINCT FROM itself
     ), short AS (
         SELECT product, itself, finest, names[finest] AS via
@@ -130,7 +126,7 @@ BEGIN
     ), borrowed AS (
         SELECT product, sales, (found).*, via
         FROM short JOIN _best_companions_of_each(
-            ARRAY(SELECT DISTINCT via FROM short), ARRAY(SELECT DISTINCT finest FROM short), wanted, most + 1, counts
+            ARRAY(SELECT DISTINCT via FROM short), ARRAY(SELECT DISTINCT finest FROM short), most + 1, shop
         ) ON (subject, subject_level) = (via, finest)
         WHERE (found).beyond_chance AND (found).code IS DISTINCT FROM itself
     ), merged AS (

@@ -21,8 +21,8 @@ BEGIN ATOMIC
     SELECT voter, voter_count, vote.* FROM recent, LATERAL (
         WITH ballot AS (
             SELECT items, coalesce(shared * shared, 1) / (cardinality(items) + 20)::float8 ^ 3 AS weight
-            FROM (SELECT tid, items FROM basket WHERE tid = ANY (tids) OFFSET 0) AS own LEFT JOIN likeness USING (tid)
-            ORDER BY weight DESC, tid DESC LIMIT 750 / cardinality(held)
+            FROM (SELECT tid, sold_at, items FROM basket WHERE tid = ANY (tids) OFFSET 0) AS own LEFT JOIN likeness USING (tid)
+            ORDER BY weight DESC, sold_at DESC NULLS LAST, tid DESC LIMIT 750 / cardinality(held)
         )
         SELECT id, sum(weight) / (SELECT sum(weight) + 30 * avg(weight) FROM ballot) * count(*) / (count(*) + 3)
         FROM (SELECT unnest(items) AS id, weight FROM ballot) AS line

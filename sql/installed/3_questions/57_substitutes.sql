@@ -7,7 +7,7 @@ CREATE TYPE likeness AS (id int, other int, score float8);
 --
 -- What was in the same basket as the item may be a companion. So that basket counts half, and the trips apart from the
 -- item must agree, if they are enough to tell.
-CREATE FUNCTION _also_bought(asked int, baskets int, counts int[]) RETURNS SETOF likeness
+CREATE FUNCTION _also_bought(asked int, shop baseline) RETURNS SETOF likeness
 LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 50 SET enable_seqscan = off
 BEGIN ATOMIC
     WITH latest AS MATERIALIZED (
@@ -31,50 +31,48 @@ BEGIN ATOMIC
         GROUP BY id HAVING count(*) > 1 AND id <> asked
     ), best AS (
         SELECT id, _affinity(buyers, all_buyers * (1 - exp(-trips * support / all_buyers)), sales, alone) AS score
-        FROM total, shared, _count_by_id(id, 0, counts) AS alone, LATERAL (SELECT alone::float8 / baskets AS support) AS sold
+        FROM total, shared, _sold(id, shop), LATERAL (SELECT alone::float8 / (shop).baskets AS support) AS sold
         WHERE trips_apart * support < 10 OR apart > 1.5 * trips_apart * support
-        ORDER BY score DESC FETCH FIRST 50 ROWS WITH TIES
+        ORDER BY score DESC, place, spelling COLLATE "C" LIMIT 50
     )
-    SELECT asked, id, score FROM best, _item_code(id) AS code WHERE score > 0 ORDER BY score DESC, code COLLATE "C" LIMIT 50;
+    SELECT asked, id, score FROM best WHERE score > 0;
 END;
 
 -- An item's eight best companions, in up to 500 of its baskets. Those are spread out, or a season would decide.
-CREATE FUNCTION _closest_companions(own item, baskets int, counts int[]) RETURNS SETOF likeness
+CREATE FUNCTION _closest_companions(own item, shop baseline) RETURNS SETOF likeness
 LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 8 SET enable_seqscan = off
 BEGIN ATOMIC
-    SELECT (own).id, id, affinity FROM (
-        SELECT id, affinity FROM _latest_tids((own).id, 10000) AS tids, least(cardinality(tids), 500) AS size, LATERAL (
-            SELECT array_agg(tids[(step * cardinality(tids) + size - 1) / size]) FROM generate_series(1, size) AS step
-        ) AS spread (sample), _bought_with(sample, 0, baskets, counts, size::float8 / (own).count)
-        WHERE id <> (own).id AND count > 2 AND beyond_chance ORDER BY affinity DESC FETCH FIRST 8 ROWS WITH TIES
-    ) AS best, _item_code(id) AS code
-    ORDER BY affinity DESC, code COLLATE "C" LIMIT 8;
+    SELECT (own).id, id, affinity
+    FROM _latest_tids((own).id, 10000) AS tids, least(cardinality(tids), 500) AS size, LATERAL (
+        SELECT array_agg(tids[(step * cardinality(tids) + size - 1) / size]) FROM generate_series(1, size) AS step
+    ) AS spread (sample), _bought_with(sample, shop, size::float8 / (own).count)
+    WHERE id <> (own).id AND count > 2 AND beyond_chance LIMIT 8;
 END;
 
 -- One of those two lists for each of these items.
-CREATE FUNCTION _related(ids int[], by_customers boolean, baskets int, counts int[]) RETURNS SETOF likeness
+CREATE FUNCTION _related(ids int[], by_customers boolean, shop baseline) RETURNS SETOF likeness
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan
 SET enable_nestloop = on SET enable_seqscan = on SET min_parallel_table_scan_size = 0 AS $$
 BEGIN
     RETURN QUERY
     SELECT (best).* FROM (
-        SELECT _also_bought(id, baskets, counts) FROM item WHERE by_customers AND level = 0 AND id = ANY (ids)
+        SELECT _also_bought(id, shop) FROM item WHERE by_customers AND level = 0 AND id = ANY (ids)
         UNION ALL
-        SELECT _closest_companions(item, baskets, counts) FROM item WHERE NOT by_customers AND level = 0 AND id = ANY (ids)
+        SELECT _closest_companions(item, shop) FROM item WHERE NOT by_customers AND level = 0 AND id = ANY (ids)
     ) AS either (best);
 END $$;
 
 -- The companions of each item's companions. Each companion has the same weight to share out among its own.
-CREATE FUNCTION _alike_by_companions(ids int[], baskets int, counts int[]) RETURNS SETOF likeness
+CREATE FUNCTION _alike_by_companions(ids int[], shop baseline) RETURNS SETOF likeness
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     WITH first_step AS MATERIALIZED (
-        SELECT * FROM _related(ids, false, baskets, counts)
+        SELECT * FROM _related(ids, false, shop)
     ), second_step AS (
         SELECT id, other, score / sqrt(sum(score * score) OVER (PARTITION BY id)) AS score FROM (
             SELECT * FROM first_step
             UNION ALL
-            SELECT * FROM _related(ARRAY(SELECT other FROM first_step EXCEPT SELECT unnest(ids)), false, baskets, counts)
+            SELECT * FROM _related(ARRAY(SELECT other FROM first_step EXCEPT SELECT unnest(ids)), false, shop)
         ) AS step
     )
     SELECT a.id, b.other, sum(a.score * b.score) FROM first_step AS a JOIN second_step AS b ON b.id = a.other
@@ -105,21 +103,20 @@ SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_p
 SET enable_nestloop = off SET enable_mergejoin = off SET work_mem = '16MB' AS $$
 #variable_conflict use_column
 DECLARE
-    total CONSTANT int := (SELECT baskets FROM settings);
     ids CONSTANT int[] := _item_ids(products);
-    counts CONSTANT int[] := _counts_by_id(0, cardinality(ids));
+    shop CONSTANT baseline := _baseline(0, cardinality(ids));
     with_customers CONSTANT boolean := _has_option('customer');
 BEGIN
     RETURN QUERY
     WITH by_customers AS (
-        SELECT * FROM _related(ids, true, total, counts) WHERE with_customers
+        SELECT * FROM _related(ids, true, shop) WHERE with_customers
     ), scored AS (
         SELECT * FROM by_customers
         UNION ALL
         SELECT * FROM _alike_by_companions(ARRAY(
             SELECT id FROM (SELECT unnest(ids) EXCEPT SELECT id FROM by_customers) AS rest (id)
             WHERE NOT with_customers OR (SELECT count(customer) FROM basket WHERE tid = ANY (_latest_tids(id, 300))) < 20
-        ), total, counts)
+        ), shop)
     ), product AS MATERIALIZED (
         SELECT _item_id(code) AS id, code AS product, names, _finest_level(names) AS finest
         FROM unnest(products) AS code, _categories_of(code) AS names

@@ -1,7 +1,19 @@
 -- A short list of rules to act on.
 
+-- Whether most of the shop's latest 1,000 baskets have a customer.
+CREATE FUNCTION _knows_most_customers() RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN (
+    SELECT 2 * count(customer) > count(*) FROM (
+        (SELECT customer FROM basket WHERE sold_at IS NOT NULL AND cardinality(items) > 0 ORDER BY sold_at DESC, tid DESC LIMIT 1000)
+        UNION ALL
+        (SELECT customer FROM basket WHERE sold_at IS NULL AND cardinality(items) > 0 ORDER BY tid DESC LIMIT 1000)
+        LIMIT 1000
+    ) AS latest
+);
+
 -- Whether many customers buy these items together: five or more, of whom the keenest five do not make up half of the
--- baskets by coming back. The first 200 baskets decide. `segment` is a bitmap of TIDs, or NULL for all.
+-- baskets by coming back. `segment` is a bitmap of TIDs, or NULL for all.
 --
 -- A basket with no customer counts as one more customer. But if nearly all are such, in a shop that knows most of its
 -- customers, they are likely to come from one account or channel.
@@ -20,12 +32,10 @@ BEGIN
     END IF;
     RETURN (
         SELECT count(*) >= 5 AND 2 * sum(bought - 1) FILTER (WHERE place <= 5) < sum(bought)
-            AND (10 * sum(known) >= sum(bought) OR (
-                SELECT 2 * count(customer) <= count(*) FROM (SELECT customer FROM basket ORDER BY tid DESC LIMIT 1000) AS latest
-            ))
+            AND (10 * sum(known) >= sum(bought) OR NOT _knows_most_customers())
         FROM (
             SELECT count(*) AS bought, count(customer) AS known, row_number() OVER (ORDER BY count(*) DESC) AS place
-            FROM (SELECT tid FROM _contents_of(tids, $2) WHERE items @> ids LIMIT 200) AS holding,
+            FROM (SELECT tid FROM _contents_of(tids, $2) WHERE items @> ids) AS holding,
                 LATERAL (SELECT customer FROM basket WHERE tid = holding.tid OFFSET 0) AS buyer
             GROUP BY customer, CASE WHEN customer IS NULL THEN tid END
         ) AS customers

@@ -1,21 +1,38 @@
 -- When and where the baskets were sold, and the segments that those two make.
 
+-- The times that a calendar can show in any zone, and any program hold.
+CREATE VIEW sale_times AS
+SELECT sold_at FROM basket WHERE sold_at BETWEEN '0002-01-01Z' AND '9998-12-31Z' AND cardinality(items) > 0;
+
+-- The first and the last sale that have a say in periods. A mistyped date lies years away from nearly all others. So
+-- this starts a twentieth of the sales (at most 1,000) in from each end, and goes outward until a gap of two years.
+CREATE VIEW trading_period AS
+WITH RECURSIVE inset AS (
+    SELECT greatest(count(*) / 20, (count(*) > 2)::int) FROM (SELECT FROM sale_times ORDER BY sold_at LIMIT 20000) AS timed
+), outward (first, last) AS (
+    SELECT (SELECT sold_at FROM sale_times ORDER BY sold_at OFFSET (TABLE inset) LIMIT 1),
+        (SELECT sold_at FROM sale_times ORDER BY sold_at DESC OFFSET (TABLE inset) LIMIT 1)
+    UNION
+    SELECT (SELECT min(sold_at) FROM sale_times WHERE sold_at >= first - interval '2 years'),
+        (SELECT max(sold_at) FROM sale_times WHERE sold_at <= last + interval '2 years')
+    FROM outward
+)
+SELECT min(first) AS first_sale, max(last) AS last_sale FROM outward;
+
 CREATE VIEW sales_period AS
 SELECT first_sale, last_sale, time_zone,
     definition ->> 'value' IS NOT NULL AS has_value, definition ->> 'customer' IS NOT NULL AS has_customer,
     definition ->> 'time' IS NOT NULL AS has_time, definition ->> 'group' IS NOT NULL AS has_group,
-    (first_sale AT TIME ZONE time_zone)::date AS first_day, (last_sale AT TIME ZONE time_zone)::date AS last_day
-FROM (SELECT definition, definition ->> 'time_zone' AS time_zone FROM source) AS source, (
-    SELECT min(sold_at) AS first_sale, max(sold_at) AS last_sale FROM basket
-    WHERE sold_at > '-infinity' AND sold_at < 'infinity' AND cardinality(items) > 0
-) AS sales;
+    (first_sale AT TIME ZONE _time_zone())::date AS first_day, (last_sale AT TIME ZONE _time_zone())::date AS last_day
+FROM (SELECT definition, definition ->> 'time_zone' AS time_zone FROM source) AS source, trading_period;
 COMMENT ON VIEW sales_period IS 'The first and the last sale, the time zone, and which source options the model has.';
 CALL _open_to_readers('sales_period');
 
 CREATE VIEW groups AS
 SELECT group_name AS name, count(*)::int AS baskets,
-    min(sold_at) FILTER (WHERE isfinite(sold_at)) AS first_sale, max(sold_at) FILTER (WHERE isfinite(sold_at)) AS last_sale
-FROM basket WHERE group_name IS NOT NULL AND cardinality(items) > 0
+    min(sold_at) FILTER (WHERE sold_at BETWEEN first_sale AND last_sale) AS first_sale,
+    max(sold_at) FILTER (WHERE sold_at BETWEEN first_sale AND last_sale) AS last_sale
+FROM basket, trading_period WHERE group_name IS NOT NULL AND cardinality(items) > 0
 GROUP BY group_name;
 COMMENT ON VIEW groups IS 'Every group that has a basket.';
 CALL _open_to_readers('groups');

@@ -2,7 +2,7 @@
 
 CREATE FUNCTION _period_of(moment timestamptz, every text, zone text) RETURNS date
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN date_trunc(every, moment AT TIME ZONE zone)::date;
+RETURN CASE WHEN moment BETWEEN '0001-01-01Z' AND '9999-12-31Z' THEN date_trunc(every, moment AT TIME ZONE zone)::date END;
 
 -- Checks what a trend is asked for, and gives the model's time zone.
 CREATE FUNCTION _check_periods(every text, groups text[]) RETURNS text
@@ -12,22 +12,23 @@ BEGIN
     IF every IS NULL OR every NOT IN ('day', 'week', 'month') THEN
         RAISE invalid_parameter_value USING MESSAGE = format('every is day, week or month, not %L.', every);
     END IF;
-    RETURN (SELECT definition ->> 'time_zone' FROM source);
+    RETURN _time_zone();
 END $$;
 
 -- The periods that have sales. Each is counted as one range of the index on time, which spares converting every
--- basket's time, and the next is found by the next sale, so that a gap of centuries costs nothing.
+-- basket's time, and the next is found by the next sale, so that a gap costs nothing.
 CREATE FUNCTION _periods(every text, groups text[], zone text) RETURNS TABLE (period date, baskets int)
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    WITH RECURSIVE walk (period, first, ending) AS (
-        SELECT NULL::date, NULL::timestamptz, min(sold_at) FROM basket WHERE sold_at > '-infinity' AND cardinality(items) > 0
+    WITH RECURSIVE walk (period, first, ending, last_sale) AS (
+        SELECT NULL::date, NULL::timestamptz, first_sale, last_sale FROM trading_period
         UNION ALL
         SELECT this.period, next.first,
-            greatest(_moment_of(this.period + ('1 ' || every)::interval, zone), next.first + interval '1 microsecond')
+            greatest(_moment_of(this.period + ('1 ' || every)::interval, zone), next.first + interval '1 microsecond'),
+            last_sale
         FROM walk,
             LATERAL (
-                SELECT sold_at FROM basket WHERE sold_at >= ending AND sold_at < 'infinity' AND cardinality(items) > 0
+                SELECT sold_at FROM basket WHERE sold_at >= ending AND sold_at <= last_sale AND cardinality(items) > 0
                 ORDER BY sold_at LIMIT 1
             ) AS next (first),
             _period_of(next.first, every, zone) AS this (period)
