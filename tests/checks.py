@@ -1,5 +1,7 @@
 """Compares everything that a model on `sales(basket, item)` shows with the brute-force oracle."""
 
+from collections import Counter
+
 from tests import oracle
 
 
@@ -16,6 +18,35 @@ def counts(shop, view):
     return {tuple(items): count for items, count in rows}
 
 
+def assert_bands(shop):
+    """At every level, against the model's own baskets."""
+
+    def by_band(figures):
+        totals = Counter()
+        for size, figure in figures:
+            totals[oracle.size_band(size)] += figure
+        return [totals[band] for band in range(1, max(totals, default=0) + 1)]
+
+    for level, *totals in shop.execute(
+        "SELECT level, band_baskets, band_lines, band_pairs FROM incdb.levels"
+    ):
+        baskets = [
+            row[0] for row in shop.execute("SELECT items FROM incdb.contents WHERE level = %s", [level])
+        ]
+        sizes = [len(items) for items in baskets]
+        assert totals == [
+            by_band((size, 1) for size in sizes),
+            by_band((size, size) for size in sizes),
+            by_band((size, size * (size - 1)) for size in sizes),
+        ]
+        assert dict(
+            shop.execute("SELECT id, bands FROM incdb.item WHERE level = %s", [level]).fetchall()
+        ) == {
+            item: by_band((len(items), 1) for items in baskets if item in items)
+            for item in set().union(*baskets)
+        }
+
+
 def assert_exact(shop):
     """Returns the source's baskets."""
     baskets = source_baskets(shop)
@@ -28,6 +59,8 @@ def assert_exact(shop):
     if support and baskets:
         assert floors == [min(n for n in range(1, len(baskets) + 1) if n / len(baskets) >= support)]
     assert sizes == [len(baskets), len(set().union(*baskets.values()))]
+
+    assert_bands(shop)
 
     listed = shop.execute("SELECT basket, tid, items FROM incdb.baskets").fetchall()
     assert sorted((key, items) for key, _, items in listed) == sorted(

@@ -52,3 +52,8 @@ def rules(baskets, floor=1, max_length=None, max_consequent=1):
                 antecedent = tuple(item for item in items if item not in consequent)
                 found[antecedent, consequent] = (count, counts[antecedent], counts[consequent])
     return found
+
+
+def size_band(size):
+    """1, 2, 3, 4, and then each band reaches √2 times as far as the last. The 25th has no end."""
+    return size if size <= 4 else next((band for band in range(5, 25) if size**2 <= 2**band), 25)

@@ -18,7 +18,15 @@ from incdb.progress import progress
 from incdb.store.state import State
 
 MAX_DIFFERENCES = 100
-ROW_CHECKS = ("basket_rows", "category_rows", "itemset_rows", "paired_rows", "single_items", "sizes")
+ROW_CHECKS = (
+    "basket_rows",
+    "category_rows",
+    "itemset_rows",
+    "paired_rows",
+    "single_items",
+    "item_rows",
+    "sizes",
+)
 
 
 def verify(db: Database) -> list[str]:

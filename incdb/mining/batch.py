@@ -8,13 +8,13 @@ import numpy as np
 from incdb.mining.compiled import Array
 from incdb.mining.ragged import Ragged
 
-BANDS = 6
-"""Itemsets are budgeted in bands by their length: 2, 3, 4, 5, 6, and all that are longer."""
+LENGTH_CLASSES = 6
+"""Itemsets are budgeted in classes by their length: 2, 3, 4, 5, 6, and all that are longer."""
 
 
-def band(lengths: Array) -> Array:
+def length_class(lengths: Array) -> Array:
     """A single item goes with the pairs."""
-    return np.asarray(lengths.clip(2, BANDS + 1) - 2)
+    return np.asarray(lengths.clip(2, LENGTH_CLASSES + 1) - 2)
 
 
 class Size(NamedTuple):
@@ -44,7 +44,6 @@ class Batch(NamedTuple):
     after: Array
     extensions: Array
     amounts: Array
-    whole: Array
     items: Ragged
     tids: Ragged
 
@@ -68,9 +67,11 @@ class Batch(NamedTuple):
 
     @property
     def growth(self) -> Array:
-        """The itemsets, and the cells, that each band of the store gains. Single items are in no band."""
+        """The itemsets, and the cells, that each class of the store gains. Single items are in no class."""
         lengths = self.items.lengths
         before, after = self.before * (lengths > 1), self.after * (lengths > 1)
         entered = np.sign(after) - np.sign(before)
         gains = entered, after - before + entered * lengths
-        return np.array([np.bincount(band(lengths), gain, BANDS) for gain in gains], np.int64)
+        return np.array(
+            [np.bincount(length_class(lengths), gain, LENGTH_CLASSES) for gain in gains], np.int64
+        )

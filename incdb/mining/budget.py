@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from incdb.mining.batch import BANDS, Batch, Size, band
+from incdb.mining.batch import LENGTH_CLASSES, Batch, Size, length_class
 from incdb.mining.compiled import Array
 
 LONGEST_FREQUENT = 32
@@ -13,26 +13,26 @@ LONGEST_FREQUENT = 32
 
 _LENGTHS = range(LONGEST_FREQUENT + 1)
 SUBSETS = np.array(
-    [np.bincount(band(np.array(_LENGTHS[2:])), [comb(n, k) for k in _LENGTHS[2:]]) for n in _LENGTHS]
+    [np.bincount(length_class(np.array(_LENGTHS[2:])), [comb(n, k) for k in _LENGTHS[2:]]) for n in _LENGTHS]
 ).T
-"""An itemset of `n` items has `SUBSETS[b, n]` subsets in the band `b`."""
+"""An itemset of `n` items has `SUBSETS[b, n]` subsets in the class `b`."""
 
 
 class Budget(NamedTuple):
-    """Its arrays have a row for each band."""
+    """Its arrays have a row for each class."""
 
     room: Size
     shares: tuple[float, ...] | None = None
-    """Each band's part of the room. Without shares, the bands fill it together and have one floor."""
+    """Each class's part of the room. Without shares, the classes fill it together and have one floor."""
     ample_from: int = 1
     ample_cells: float = 0
     """At floors from `ample_from` up, there is room for this many cells, if that is more."""
-    standing: tuple[int, ...] = (0,) * BANDS
+    standing: tuple[int, ...] = (0,) * LENGTH_CLASSES
     headroom: float = 1
-    """A band may outgrow its part by this factor before it leaves the floor on which it is `standing`."""
+    """A class may outgrow its part by this factor before it leaves the floor on which it is `standing`."""
 
     def fits(self, itemsets: Array, cells: Array, floors: Array) -> Array:
-        """Whether bands of these sizes fit, on these floors. Each column is a case of its own."""
+        """Whether classes of these sizes fit, on these floors. Each column is a case of its own."""
         if self.shares is None:
             itemsets, cells = itemsets.sum(axis=0), cells.sum(axis=0)
         most_itemsets, most_cells = self.allowance(floors)
@@ -46,12 +46,12 @@ class Budget(NamedTuple):
         return parts * self.room.itemsets, parts * cells
 
     def total(self, floors: Array) -> Size:
-        """More than this does not fit on these floors, however it is spread over the bands."""
-        bands = slice(None if self.shares else 1)
-        return Size(*(float(most[bands].sum()) for most in self.allowance(floors[:, None])))
+        """More than this does not fit on these floors, however it is spread over the classes."""
+        classes = slice(None if self.shares else 1)
+        return Size(*(float(most[classes].sum()) for most in self.allowance(floors[:, None])))
 
     def too_low(self, batch: Batch) -> Array:
-        """For each band, the highest count of an itemset whose subsets alone would overfill it, or 0."""
+        """For each class, the highest count of an itemset whose subsets alone would overfill it, or 0."""
         highest = np.zeros(LONGEST_FREQUENT + 1, batch.after.dtype)
         np.maximum.at(highest, batch.items.lengths, batch.after)
         most = Budget(

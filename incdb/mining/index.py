@@ -5,6 +5,7 @@ OLD and appends a NEW one, so the data before and after it can be searched at on
 makes them DEAD and KEPT.
 """
 
+from math import isqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ DEAD, OLD, KEPT, NEW = range(4)
 MAX_BITMAPS = 256
 PAIR_SLOTS = 1 << 23
 MANY = np.iinfo(np.uint16).max
+BAND_STARTS = np.array([1, 2, 3, 4, *(isqrt(16 << step) + 1 for step in range(21))])
+"""The least size of a basket in each band. From 4 up, a band ends at √2 times the end of the one before.
+The SQL function `_size_band` has the same numbers."""
 
 
 class Rows(NamedTuple):
@@ -49,6 +53,11 @@ class Index:
         """About the sum of all amounts, without their signs. No itemset's value is further from 0."""
         self.count = self.lines = 0
         """The current baskets, and the items in all of them."""
+        self.item_bands = np.zeros((0, len(BAND_STARTS)), np.int32)
+        """Each item's count in each band of basket sizes."""
+        self.band_totals = np.zeros((3, len(BAND_STARTS)), np.int64)
+        """Each band's baskets, the sum of their sizes L, and the sum of L(L - 1)."""
+        self._times, self._timed = np.zeros(1, np.uint64), False
         self._size = self._listed = self._settled = 1
         self._old: list[Array] = []
         self._row_of = np.zeros(1, np.uint32)
@@ -73,12 +82,36 @@ class Index:
     def tids(self) -> Array:
         return np.flatnonzero(self._row_of)
 
-    def tids_with(self, items: Array) -> Array:
-        """The current baskets that hold any of these items."""
+    def tids_with(self, items: Array) -> Ragged:
+        """For each of these items, the current baskets that hold it."""
         self._list_new_rows()
         items = items[items < len(self._list_starts)]
-        rows = Ragged.of_spans(self._lists, self._list_starts[items], self._list_lengths[items]).values
-        return np.unique(self._tids[rows[self._states[rows] >= KEPT]]).astype(np.int64)
+        rows = Ragged.of_spans(self._lists, self._list_starts[items], self._list_lengths[items])
+        current = self._states[rows.values] >= KEPT
+        return Ragged.of_lengths(self.item_bands[items].sum(axis=1), self._tids[rows.values[current]])
+
+    def tids_with_largest_amounts(self, most: int) -> Array:
+        """The largest first, whatever the sign."""
+        end = self._starts[self._size]
+        largest = np.maximum.reduceat(np.abs(self._amounts[:end]), self._starts[1 : self._size])
+        tids = self.tids()
+        return tids[np.argsort(-largest[self._row_of[tids] - 1], kind="stable")[:most]]
+
+    def in_order_of_sale(self, tids: Ragged) -> Ragged:
+        """Each row of TIDs by their baskets' times, and then by TID."""
+        tids = tids.sorted()
+        if self._timed:
+            for row in np.split(tids.values, tids.starts[1:-1]):
+                row[:] = row[np.argsort(self._times[row], kind="stable")]
+        return tids
+
+    def set_times(self, tids: Array, times: Array) -> Array:
+        """Return which of these baskets had another time. Only the order of times matters, and 0 is none."""
+        self._times = roomy(self._times, int(tids.max(initial=0)) + 1)
+        differs: Array = self._times[tids] != times
+        self._times[tids[differs]] = times[differs]
+        self._timed |= bool(times.any())
+        return differs
 
     def contents(self, tids: Array) -> Contents:
         """What these baskets hold now."""
@@ -124,10 +157,14 @@ class Index:
         self._list_starts = roomy(self._list_starts, item_limit)
         self._list_lengths = roomy(self._list_lengths, item_limit)
         self._list_room = roomy(self._list_room, item_limit)
+        self.item_bands = roomy(self.item_bands, item_limit)
+        for rows, sign in (old, -1), (np.arange(first, end), 1):
+            _count_bands(starts, items, rows, sign, self.item_bands, self.band_totals)
 
     def renumber(self, tids: Array) -> None:
         """Give the baskets with these ascending TIDs, which must include all, the TIDs from 1 up."""
         self._row_of = np.append(np.uint32(0), self._rows_of(tids)).astype(np.uint32)
+        self._times = roomy(self._times, int(tids.max(initial=0)) + 1)[np.append(0, tids)]
         self._tids[:] = 0
         self._tids[self._row_of] = np.arange(len(self._row_of))
 
@@ -137,6 +174,15 @@ class Index:
         for old in self._old:
             _count(self._baskets.take(old).values, counts)
         return counts
+
+    def changed_tids(self) -> tuple[Ragged, Array]:
+        """For each item, the TIDs of the OLD and NEW rows that hold it; and what its count has gained."""
+        rows = np.concatenate([*self._old, np.arange(self._settled, self._size)])
+        baskets = self._baskets.take(rows)
+        cells = baskets.values.astype(np.int64) << 32 | np.repeat(self._tids[rows], baskets.lengths)
+        cells.sort()
+        tids = Ragged.of_cells(len(self._list_starts), cells)
+        return tids, 2 * self._count_from(self._settled) - tids.lengths
 
     @property
     def has_old_rows(self) -> bool:
@@ -154,7 +200,7 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        return (8 + 8 * self.valued) * (self.lines + self.dead_lines) + 17 * self._size + self._bitmaps.nbytes
+        return (8 + 8 * self.valued) * (self.lines + self.dead_lines) + 25 * self._size + self._bitmaps.nbytes
 
     def rows(self) -> Rows:
         self._list_new_rows()
@@ -224,6 +270,19 @@ class Index:
 def _count(values: Array, counts: Array) -> None:
     for value in values:
         counts[value] += 1
+
+
+@kernel
+def _count_bands(starts: Array, items: Array, rows: Array, sign: int, counts: Array, totals: Array) -> None:
+    for row in rows:
+        size, band = starts[row + 1] - starts[row], 0
+        while band + 1 < len(BAND_STARTS) and BAND_STARTS[band + 1] <= size:
+            band += 1
+        totals[0, band] += sign
+        totals[1, band] += sign * size
+        totals[2, band] += sign * size * (size - 1)
+        for at in range(starts[row], starts[row + 1]):
+            counts[items[at], band] += sign
 
 
 @kernel

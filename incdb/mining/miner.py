@@ -1,13 +1,12 @@
 """Deals the search out in tasks, a few roots each, and collects what they find."""
 
-import random
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 
 import numpy as np
 
-from incdb.mining.batch import BANDS, NOTHING, UNLIMITED, Batch, Size, band
+from incdb.mining.batch import LENGTH_CLASSES, NOTHING, UNLIMITED, Batch, Size, length_class
 from incdb.mining.budget import LONGEST_FREQUENT, Budget
 from incdb.mining.compiled import Array
 from incdb.mining.index import Index, Rows
@@ -61,7 +60,6 @@ def _buffers(itemsets: int, cells: int) -> Found:
         after=np.empty(itemsets, np.int32),
         extensions=np.empty(itemsets, np.int32),
         amounts=np.empty(itemsets, np.int64),
-        whole=np.empty(itemsets, np.bool_),
         item_starts=np.empty(itemsets + 1, np.int64),
         items=np.empty(cells, np.uint32),
         tid_starts=np.empty(itemsets + 1, np.int64),
@@ -75,7 +73,6 @@ def _batch(found: Found, size: int) -> Batch:
         found.after[:size],
         found.extensions[:size],
         found.amounts[:size],
-        found.whole[:size],
         items=Ragged(found.item_starts[: size + 1], found.items[: found.item_starts[size]]),
         tids=Ragged(found.tid_starts[: size + 1], found.tids[: found.tid_starts[size]]),
     )
@@ -115,7 +112,7 @@ class Miner:
 
         It ends in `Overflow` once it has found far more than the budget, or than is safe to hold in memory.
         """
-        goal = Goal(floors, self._max_length, self.closed, afresh, False, random.random())
+        goal = Goal(floors, self._max_length, self.closed, afresh, False)
         lines = self._data.list_lengths if afresh else self.index.changed_lines()
         room = (
             budget.total(floors).times(2).plus(Size(len(lines), 2 * self.index.lines))
@@ -136,13 +133,13 @@ class Miner:
     def census(self, lowest: Array, budget: Budget, every: int = 1) -> Array:
         """The lowest floors, from `lowest` up, on which the current baskets' itemsets fit, to within 3%.
 
-        One search counts the itemsets of each band on a ladder of floors. A band climbs whenever those found
-        so far do not fit, and takes the longer bands along. The commonest roots come first: they have the
-        fewest itemsets, with the highest counts. With `every`, the result is an estimate from that share of
-        the roots.
+        One search counts the itemsets of each class of lengths on a ladder of floors. A class climbs whenever
+        those found so far do not fit, and takes the longer classes along. The commonest roots come first:
+        they have the fewest itemsets, with the highest counts. With `every`, the result is an estimate from
+        that share of the roots.
         """
         ladder = np.union1d(LADDER, [*lowest, budget.ample_from])
-        floors, sizes = lowest, np.zeros((2, BANDS, len(ladder)))
+        floors, sizes = lowest, np.zeros((2, LENGTH_CLASSES, len(ladder)))
 
         def task(roots: Array) -> Task:
             goal = Goal(floors, self._max_length, self.closed, True, True)
@@ -177,8 +174,10 @@ class Miner:
 
 
 def _by_rung(batch: Batch, ladder: Array) -> Array:
-    """The itemsets, and their cells, by band and by the highest floor that they reach."""
+    """The itemsets, and their cells, by class and by the highest floor that they reach."""
     lengths = batch.items.lengths
-    places = band(lengths) * len(ladder) + np.searchsorted(ladder, batch.after, "right") - 1
-    sizes = [np.bincount(places, each, BANDS * len(ladder)) for each in (None, batch.after + lengths)]
-    return np.reshape(sizes, (2, BANDS, len(ladder)))
+    places = length_class(lengths) * len(ladder) + np.searchsorted(ladder, batch.after, "right") - 1
+    sizes = [
+        np.bincount(places, each, LENGTH_CLASSES * len(ladder)) for each in (None, batch.after + lengths)
+    ]
+    return np.reshape(sizes, (2, LENGTH_CLASSES, len(ladder)))

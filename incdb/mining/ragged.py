@@ -31,6 +31,11 @@ class Ragged(NamedTuple):
         return cls(starts, values)
 
     @classmethod
+    def of_cells(cls, size: int, cells: Array) -> "Ragged":
+        """So many rows, from ascending `cells`."""
+        return cls(np.searchsorted(cells, np.arange(size + 1) << 32), cells.astype(np.uint32))
+
+    @classmethod
     def of_spans(cls, source: Array, begins: Array, lengths: Array) -> "Ragged":
         rows = cls.of_lengths(lengths, np.empty(lengths.sum(), source.dtype))
         copy_spans(rows.values, rows.starts, source, begins, lengths)
@@ -54,22 +59,24 @@ class Ragged(NamedTuple):
         """The row of each value."""
         return np.repeat(np.arange(self.size), self.lengths)
 
+    @property
+    def cells(self) -> Array:
+        """Each 32-bit value with its row, as `row << 32 | value`."""
+        cells = np.repeat(np.arange(self.size) << 32, self.lengths)
+        cells |= self.values
+        return cells
+
     def take(self, rows: Array) -> "Ragged":
         begins = self.starts[rows]
         return Ragged.of_spans(self.values, begins, self.starts[rows + 1] - begins)
-
-    def only(self, kept: Array) -> "Ragged":
-        """The same rows, empty where `kept` is false."""
-        return Ragged.of_spans(self.values, self.starts[:-1], self.lengths * kept)
 
     def sorted(self) -> "Ragged":
         """The same rows of 32-bit values, each in ascending order."""
         if _ascending(self.starts, self.values):
             return self
-        keyed = np.repeat(np.arange(self.size) << 32, self.lengths)
-        keyed |= self.values
-        keyed.sort()
-        return Ragged(self.starts, keyed.astype(self.values.dtype))
+        cells = self.cells
+        cells.sort()
+        return Ragged(self.starts, cells.astype(self.values.dtype))
 
 
 def portions(weights: Array, limit: int) -> Iterator[slice]:
@@ -83,7 +90,7 @@ def roomy(array: Array, size: int) -> Array:
     """The array, or a copy padded with zeros, with room for `size` elements. Unused pages cost nothing."""
     if size <= len(array):
         return array
-    larger = np.zeros(size + size // 2, array.dtype)
+    larger = np.zeros((size + size // 2, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
 

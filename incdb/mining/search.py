@@ -27,7 +27,6 @@ from incdb.mining.index import KEPT, MANY, NEW, OLD, Rows, pair_slot
 KEPT_PART, OLD_PART, NEW_PART, SEEN = cast(list[int], np.arange(4))
 ZERO = cast(int, np.int64(0))
 ONE = np.uint64(1)
-GOLDEN_RATIO = (1 + 5**0.5) / 2
 ROW_COST = 40
 """Reading one row from anywhere in memory costs about as much as testing this many bits."""
 
@@ -37,15 +36,13 @@ Counts = tuple[int, int, int]
 
 class Goal(NamedTuple):
     floors: Array
-    """For each band of lengths. They never fall as the length grows, and are all equal for a closed store."""
+    """For each class of lengths. They never fall as the length grows, and are equal in a closed store."""
     max_length: int
     closed: bool
     afresh: bool
     """Take the current baskets as all new, and the store as empty."""
     sizes_only: bool
     """Give only the counts and lengths of the itemsets, and leave the single items out."""
-    luck: float = 0.0
-    """A random fraction, from which each item's lot is drawn. A task that is run again draws the same."""
 
 
 class Found(NamedTuple):
@@ -58,12 +55,11 @@ class Found(NamedTuple):
     """In a closed store, the highest count of a proper superset, if that reaches the floor."""
     amounts: Array
     """What the value of the set's stored row gains. A new row starts from 0."""
-    whole: Array
-    """Whether `tids` has the whole new TID array, or only the TIDs that came or went."""
     item_starts: Array
     items: Array
     tid_starts: Array
     tids: Array
+    """All TIDs of a new set, and those that came or went of a set that stays. A single item has none here."""
 
 
 class Path(NamedTuple):
@@ -530,7 +526,7 @@ def _report(
     if size == len(found.after) or (first_item + len(itemset) > len(found.items) and not goal.sizes_only):
         return -1
 
-    end, whole, amount = first_tid, before == 0, ZERO
+    end, amount = first_tid, ZERO
     if after and not goal.sizes_only:
         if len(data.amounts):
             amount = _amount(data, path, depth, NEW_PART, itemset, scratch)
@@ -546,18 +542,17 @@ def _report(
             same_extensions = extensions[0] == extensions[1] or max(extensions) < floor
             if end == first_tid and amount == 0 and same_extensions:
                 return size
-            whole = len(itemset) == 1 and _due_for_rewrite(goal, itemset[0], after, end - first_tid)
-        if whole:
+        elif len(itemset) > 1:
             if first_tid + after > len(found.tids):
                 return -1
             end = _list_tids(data, path, depth, KEPT_PART, found.tids, first_tid)
 
-    found.before[size], found.after[size], found.whole[size] = before, after, whole
-    found.amounts[size] = amount
+    found.before[size], found.after[size], found.amounts[size] = before, after, amount
     found.extensions[size] = extensions[1] if extensions[1] >= floor else 0
     for at in range(0 if goal.sizes_only else len(itemset)):
         found.items[first_item + at] = itemset[at]
-    found.item_starts[size + 1], found.tid_starts[size + 1] = first_item + len(itemset), end
+    found.item_starts[size + 1] = first_item + len(itemset)
+    found.tid_starts[size + 1] = end if len(itemset) > 1 else first_tid
     return size + 1
 
 
@@ -573,18 +568,6 @@ def _amount(data: Rows, path: Path, depth: int, part: int, itemset: Array, scrat
     for item in itemset:
         scratch.item_marks[item] = 0
     return total
-
-
-@inlined
-def _due_for_rewrite(goal: Goal, item: int, count: int, flips: int) -> bool:
-    """Whether to send an item's whole TID array in place of these flips.
-
-    A store appends flips at a cost that grows with their number, and rewrites an array at a cost that
-    grows with its count. A rewrite every few sqrt(count) flips keeps the sum least. Drawing lots needs no
-    memory of past flips, and spreads the rewrites over the refreshes.
-    """
-    lot = (goal.luck + (item + count) * GOLDEN_RATIO) % 1
-    return bool(lot * max(16.0, 3 * np.sqrt(count)) < flips)
 
 
 @inlined

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from incdb.errors import LimitError
-from incdb.mining.batch import BANDS, Batch, Size
+from incdb.mining.batch import LENGTH_CLASSES, Batch, Size
 from incdb.mining.budget import Budget
 from incdb.mining.compiled import Array
 from incdb.mining.miner import Miner, Overflow
 from incdb.store.state import Level, State
 
 SHARES = (1 / 2, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 16)
-"""Of the budget, for pairs, for triples and so on. A band that overflows never takes from a shorter one."""
+"""Of the budget, for pairs, for triples and so on. A class that overflows never takes from a shorter one."""
 HEADROOM = 1.5
-"""An automatic floor rises when its band is this many times its share, not at every refresh."""
+"""An automatic floor rises when its class is this many times its share, not at every refresh."""
 USUAL_SUPPORT = 0.001
 """From here up, the budget has room for more TIDs, so that a shop does not lose this support by growing."""
 SLACK = 0.1
@@ -57,12 +57,12 @@ def limit(lines: int) -> Size:
 
 def plans(miner: Miner, state: State, level: Level, work: Work) -> Iterator[Plan]:
     """Plans to try in turn: a hopeful one, and then one on floors that a census has shown to fit."""
-    asked, lines, standing = _pinned(state, level), miner.index.lines, by_band(level.stored_floors)
+    asked, lines, standing = _pinned(state, level), miner.index.lines, by_class(level.stored_floors)
     if work is not Work.FOLLOW:
         level.automatic = asked is None
     if asked is not None and not level.automatic:
         room = Budget(limit(lines), ample_from=asked)
-        lowest = by_band([_stored_floor(state, level, asked)])
+        lowest = by_class([_stored_floor(state, level, asked)])
         hopeful = _hopeful(miner, level, lowest, room, work)
         # A sample spares the tables millions of rows that would only be undone.
         if not hopeful.afresh or miner.census(lowest, room, every=16)[0] <= lowest[0]:
@@ -89,7 +89,7 @@ def plans(miner: Miner, state: State, level: Level, work: Work) -> Iterator[Plan
 
 def stand_on(state: State, level: Level, floors: Array, work: Work) -> None:
     """Record the floors of a plan that has been written."""
-    if work is not Work.FOLLOW or (floors != by_band(level.stored_floors)).any():
+    if work is not Work.FOLLOW or (floors != by_class(level.stored_floors)).any():
         level.churn, level.peak_itemsets, level.peak_cells = 0, level.itemsets, level.cells
     level.peak_itemsets = list(map(max, level.peak_itemsets, level.itemsets))
     level.peak_cells = list(map(max, level.peak_cells, level.cells))
@@ -101,10 +101,10 @@ def stand_on(state: State, level: Level, floors: Array, work: Work) -> None:
 def may_fall(state: State, level: Level, lines: int) -> bool:
     """Whether to look for lower floors. That takes a full search, so it is seldom.
 
-    What overfills one band, such as a standing order, fills a good part of the band before it. So when it
-    goes, that band shrinks, and this holds by the same refresh.
+    What overfills one class, such as a standing order, fills a good part of the class before it. So when it
+    goes, that class shrinks, and this holds by the same refresh.
     """
-    floors = by_band(level.stored_floors)
+    floors = by_class(level.stored_floors)
     if not level.automatic or floors[-1] == 1:
         return False
     room, sizes = _automatic_budget(state, level, lines), _sizes(level)
@@ -115,8 +115,8 @@ def may_fall(state: State, level: Level, lines: int) -> bool:
     return bool(10 * level.churn >= level.baskets and (risen & _fits(room, 2 * sizes, floors)).any())
 
 
-def by_band(floors: list[int]) -> Array:
-    return np.array(floors + floors[-1:] * (BANDS - len(floors)))
+def by_class(floors: list[int]) -> Array:
+    return np.array(floors + floors[-1:] * (LENGTH_CLASSES - len(floors)))
 
 
 def _automatic_budget(state: State, level: Level, lines: int) -> Budget:
@@ -129,9 +129,9 @@ def _automatic_budget(state: State, level: Level, lines: int) -> Budget:
 def _lowest_floors(miner: Miner, room: Budget) -> Array:
     """With thousands of common items a census takes long, and a sample of them foretells it well."""
     if miner.items_in(100) < SAMPLED_ITEMS:
-        return miner.census(by_band([1]), room)
-    rough = miner.census(by_band([1]), room, every=64)
-    return miner.census(by_band([max(1, rough[0] // 2)]), room, every=8)
+        return miner.census(by_class([1]), room)
+    rough = miner.census(by_class([1]), room, every=64)
+    return miner.census(by_class([max(1, rough[0] // 2)]), room, every=8)
 
 
 def _hopeful(miner: Miner, level: Level, floors: Array, room: Budget, work: Work) -> Plan:
@@ -155,7 +155,7 @@ def _certain(miner: Miner, level: Level, floors: Array, work: Work) -> Plan:
 
 
 def _afresh(level: Level, floors: Array, work: Work) -> bool:
-    return work is Work.REWRITE or bool((floors < by_band(level.stored_floors)).any())
+    return work is Work.REWRITE or bool((floors < by_class(level.stored_floors)).any())
 
 
 def _sizes(level: Level) -> Array:

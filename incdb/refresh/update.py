@@ -20,8 +20,8 @@ from incdb.progress import asides, progress
 from incdb.refresh import floor
 from incdb.refresh.floor import Plan, Work
 from incdb.refresh.job import Job, Kind
-from incdb.store import baskets, bulk, categories, wire
-from incdb.store.baskets import Arrivals, Difference
+from incdb.store import baskets, bulk, categories, items, wire
+from incdb.store.baskets import Arrivals, BasketRows, Difference
 from incdb.store.itemsets import Itemsets
 from incdb.store.memory import Memory
 from incdb.store.state import Level, State
@@ -73,7 +73,7 @@ class Update:
                 complete=self.job.kind is not Kind.CHANGES,
                 rewrite=rebuild,
             )
-            _check(difference, products)
+            self._check(difference, rows)
             tids = products.tids() if rebuild else difference.tids
             differences = [difference, *categories.follow(db, memory, tids)]
 
@@ -123,11 +123,27 @@ class Update:
             memory.vocabularies.append(Vocabulary(db, level.level))
         return memory
 
+    def _check(self, difference: Difference, rows: BasketRows) -> None:
+        if difference.longest > GIANT_BASKET:
+            log.warning(
+                "A basket of %s items makes mining slow. `incdb set --max-basket-size` leaves it out.",
+                f"{difference.longest:,}",
+            )
+        products = self.memory.indexes[0]
+        if products.turnover > MAX_TURNOVER:
+            baskets.write(self.db, rows, products, self.job.details)  # Only the table can spell their keys.
+            largest = wire.parameter(products.tids_with_largest_amounts(3), wire.INT4)
+            keys = ", ".join(repr(key) for (key,) in self.db.run("store/baskets.keys", largest))
+            raise LimitError(
+                f"The amounts of --value add up to more than {MAX_TURNOVER / 1e6:,.0f}, which is the limit."
+                f" The baskets with the largest amounts, from the top, are {keys}. Correct any absurd line,"
+                " or count in thousands: `incdb set --value '... / 1000.0'`."
+            )
+
     def _mine(self, level: Level, work: Work, write_baskets: Callable[[], None] | None = None) -> None:
         """Bring one level's itemsets up to date. Its floors are chosen as the server writes the baskets."""
         db, state = self.db, self.state
         index, vocabulary = self.memory.indexes[level.level], self.memory.vocabularies[level.level]
-        itemsets = Itemsets(db, state, level, self.memory)
         with self._miner(index) as miner:
             plans = floor.plans(miner, state, level, work)
             with progress("Mining"), ThreadPoolExecutor(1) as thread, miner.stopped_on_failure():
@@ -137,24 +153,23 @@ class Update:
                 vocabulary.learn(db, state.seed + (level.level << 32))
                 self.memory.locate_itemsets(db, state)
                 plan = first.result()
-            while not self._carry_out(plan, level, itemsets):
+            changes = items.changes(db, level, index, vocabulary, afresh=work is Work.REWRITE)
+            while not self._carry_out(plan, level, changes):
                 plan = next(plans)
-            if itemsets.wasteful:
-                itemsets.clear()
-                itemsets.write(miner.search(plan.floors, afresh=True))
         floor.stand_on(state, level, plan.floors, work)
         index.settle()
 
-    def _carry_out(self, plan: Plan, level: Level, itemsets: Itemsets) -> bool:
+    def _carry_out(self, plan: Plan, level: Level, write_items: bulk.Write) -> bool:
         """Write itemsets as the search finds them. If they do not fit, undo that and return False."""
         before = {name: copy(value) for name, value in vars(level).items()}
+        itemsets = Itemsets(self.db, self.state, level, self.memory)
         try:
             with self.db.savepoint():
                 if plan.afresh:
                     itemsets.clear()
-                elif (plan.floors > floor.by_band(level.stored_floors)).any():
+                elif (plan.floors > floor.by_class(level.stored_floors)).any():
                     itemsets.prune(plan.floors)
-                itemsets.write(plan.batches)
+                itemsets.write(plan.batches, meanwhile=write_items)
         except Overflow:
             vars(level).update(before)
             return False
@@ -180,19 +195,6 @@ class Update:
         else:
             with cluster(self.job.dask) as client:
                 yield RemoteMiner(client, *shape)
-
-
-def _check(difference: Difference, products: Index) -> None:
-    if difference.longest > GIANT_BASKET:
-        log.warning(
-            "A basket of %s items makes mining slow. `incdb set --max-basket-size` leaves it out.",
-            f"{difference.longest:,}",
-        )
-    if products.turnover > MAX_TURNOVER:
-        raise LimitError(
-            f"The amounts of --value add up to more than {MAX_TURNOVER / 1e6:,.0f}, which is the limit."
-            " Correct any absurd line, or count in thousands: `incdb set --value '... / 1000.0'`."
-        )
 
 
 @contextmanager

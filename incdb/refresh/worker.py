@@ -60,8 +60,7 @@ class Worker:
     def _refresh(self, full: bool, dask: str | None, quiet: bool, reseed: bool) -> Refresh:
         started = perf_counter()
         with ThreadPoolExecutor(1) as thread, self._capture.turn(full, partial(_decode, thread)) as changes:
-            state = State.read(self.db)
-            state.seed += reseed
+            state = self._state(reseed)
             net = (0, 0, 0) if changes.idle else self._take_in(changes, state, full, dask)
             state.knowledge_date = changes.knowledge_date
             state.write(self.db)
@@ -88,13 +87,21 @@ class Worker:
 
     def _set(self, storage: Storage, dask: str | None, reseed: bool) -> None:
         with self.db.turn():
-            state = State.read(self.db)
+            state = self._state(reseed)
             shape = state.keep, state.max_length
             storage.apply(state)
-            state.seed += reseed
             rewrite = reseed or shape != (state.keep, state.max_length)
             self._update(state, Job(Kind.CHANGES, dask)).reshape(rewrite=rewrite)
             state.write(self.db)
+
+    def _state(self, reseed: bool) -> State:
+        """Keys hash the items' bytes, so a dump that is restored in another encoding needs new ones."""
+        state = State.read(self.db)
+        encoding = self.db.connection.info.parameter_status("server_encoding")
+        if state.encoding != encoding and not reseed:
+            raise Inconsistent("the model was written in another encoding than the database's")
+        state.seed, state.encoding = state.seed + reseed, encoding
+        return state
 
     def _update(self, state: State, job: Job) -> "Update":
         from incdb.refresh.update import Update
@@ -113,7 +120,7 @@ class Worker:
         return products.baskets, products.items + stored, floors[-1], floors, combinations, state.keep
 
     def _with_sound_keys(self, attempt: Callable[[bool], T]) -> T:
-        """Run a transaction. If it meets two itemsets with one key, run it again with another seed."""
+        """Run a transaction. If it finds that the keys will not do, run it again with another seed."""
         with self.db.exclusively():
             try:
                 done = attempt(False)
@@ -134,7 +141,7 @@ def _decode(thread: ThreadPoolExecutor, chunks: Iterator[bytearray], details: li
     def decode(chunk: bytearray) -> "Arrivals":
         from incdb.store.baskets import Arrivals
 
-        return Arrivals.of(chunk, len(details))
+        return Arrivals.of(chunk, details)
 
     imported = thread.submit(import_module, "incdb.refresh.update")
     decoded: deque[Future[Arrivals]] = deque()

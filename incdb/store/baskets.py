@@ -28,18 +28,23 @@ class Arrivals(NamedTuple):
     tids: Array
     stale: Array
     gone: Array
+    times: Array
     details: Ragged
     amounts: Array
     items: Ragged
     texts: Ragged
 
     @classmethod
-    def of(cls, chunk: bytearray, details: int) -> "Arrivals":
-        fields = wire.Fields.of(chunk, FIRST_DETAIL + details)
+    def of(cls, chunk: bytearray, details: list[str]) -> "Arrivals":
+        fields = wire.Fields.of(chunk, FIRST_DETAIL + len(details))
+        gone, timed = fields.null(ITEMS), "sold_at" in details
         return cls(
             fields.numbers(TID, ">i4"),
             fields.numbers(STALE, "?") != 0,
-            fields.null(ITEMS),
+            gone,
+            fields.times(FIRST_DETAIL + details.index("sold_at"))
+            if timed
+            else np.zeros(len(gone), np.uint64),
             fields.from_field(FIRST_DETAIL),
             fields.integer_arrays(AMOUNTS, wire.INT8).values,
             *fields.text_lists(ITEMS),
@@ -60,8 +65,11 @@ class Difference:
     def tids(self) -> Array:
         return np.concatenate(self._tids)
 
-    def apply(self, index: Index, tids: Array, contents: Contents) -> Array:
-        """Put these baskets in the index, and return which of them differ from what it had."""
+    def apply(self, index: Index, tids: Array, contents: Contents, times: Array | None = None) -> Array:
+        """Put these baskets in the index, and return which of them differ from what it had.
+
+        A basket with a new time does not count as updated, but is replaced, since its items list it by time.
+        """
         differs = index.differs(tids, contents)
         lengths = contents.items.lengths[differs]
         had, has = index.holds(tids[differs]), lengths > 0
@@ -69,6 +77,8 @@ class Difference:
         self.updated += int((has & had).sum())
         self.deleted += int((had & ~has).sum())
         self.longest = int(lengths.max(initial=self.longest))
+        if times is not None:
+            differs |= index.set_times(tids, times) & index.holds(tids)
         self._tids.append(tids[differs])
         index.replace(tids[differs], contents.take(np.flatnonzero(differs)))
         return differs
@@ -96,7 +106,7 @@ def compare(
     """Apply capture's rows to the index. If they are `complete`, a basket that they omit is deleted."""
     difference, rows = Difference(), BasketRows()
     unmentioned = np.ones(state.last_tid + 1 if complete else 0, np.bool_)
-    for tids, stale, gone, details, amounts, items, texts in arrivals:
+    for tids, stale, gone, times, details, amounts, items, texts in arrivals:
         if len(amounts) != len(items.values) * state.valued:
             raise Inconsistent("the model and its source disagree on whether there is a value")
         known = tids != 0
@@ -106,7 +116,7 @@ def compare(
         tids[new] = state.last_tid + 1 + np.arange(new.sum())
         state.last_tid += int(new.sum())
         contents = Contents.sorted(vocabulary.numbered(items, texts), amounts if index.valued else None)
-        changed = difference.apply(index, tids, contents) | new | stale | gone | rewrite
+        changed = difference.apply(index, tids, contents, times) | new | stale | gone | rewrite
         rows.outdated.append(tids[changed & known])
         written = np.flatnonzero(changed & ~gone)
         rows.fresh.append((tids[written], details.take(written)))

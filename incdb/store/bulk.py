@@ -1,8 +1,10 @@
 """Writing many rows at once."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import chain
 
+import numpy as np
 from psycopg import sql
 from psycopg.errors import LockNotAvailable
 
@@ -10,10 +12,19 @@ from incdb.mining.compiled import Array
 from incdb.postgres.database import Database, commas, compose
 from incdb.store import wire
 
+Write = Callable[[], object]
+"""A statement whose rows are encoded already. Encoding is done on a thread, while the server is writing."""
+
 
 def copy(db: Database, table: str, columns: Iterable[str], buffers: Iterable[Array]) -> None:
     query = compose("store/bulk.copy", sql.Identifier(table), commas(map(sql.Identifier, columns)))
     db.copy_in(query, chain([wire.HEADER], buffers, [wire.TRAILER]))
+
+
+def insertion(db: Database, table: str, level: int, **columns: wire.Column) -> Write:
+    size = next(iter(columns.values()))[0].size
+    columns["level"] = wire.numbers(np.full(size, level), ">i2")
+    return partial(copy, db, table, columns, [wire.rows(len(columns), *columns.values())])
 
 
 class DeferredIndexes:

@@ -20,7 +20,7 @@ from xxhash import xxh3_64
 
 from incdb.postgres.database import Database, digest
 
-LAYOUT = "2"
+LAYOUT = "3"
 """Part of the file's name. It must change with the parts that are saved."""
 ALIGNMENT = 64
 UNUSED_SECONDS = 30 * 24 * 3600

@@ -21,7 +21,8 @@ def follow(db: Database, memory: Memory, changed: Array) -> list[Difference]:
     if not indexes:
         return []
     moved = [codes.find(code) for (code,) in db.run("store/categories.take_moved")]
-    tids = np.union1d(changed, products.tids_with(np.array([n for n in moved if n is not None], np.int64)))
+    holders = products.tids_with(np.array([n for n in moved if n is not None], np.int64))
+    tids = np.union1d(changed, holders.values)
     differences = [Difference() for _ in indexes]
     for chunk in _chunks(tids):
         contents = products.contents(chunk)

@@ -126,17 +126,18 @@ class Memory:
             _fill(index, in_order(partial(_decode, chunk, state, vocabulary) for chunk in chunks))
 
 
-def _fill(index: Index, baskets: Iterable[tuple[Array, Contents]]) -> None:
-    for tids, contents in baskets:
+def _fill(index: Index, baskets: Iterable[tuple[Array, Contents, Array]]) -> None:
+    for tids, contents, times in baskets:
+        index.set_times(tids, times)
         new = np.flatnonzero(~index.holds(tids))
         index.replace(tids[new], contents.take(new))
     index.settle()
 
 
-def _decode(chunk: bytearray, state: State, vocabulary: Vocabulary) -> tuple[Array, Contents]:
+def _decode(chunk: bytearray, state: State, vocabulary: Vocabulary) -> tuple[Array, Contents, Array]:
     """Kernels check no bounds, and `refresh --full` must get past damaged rows. So nonsense is left out."""
-    fields = wire.Fields.of(chunk, 3)
-    tids, places = np.unique(fields.numbers(0, ">i4"), return_inverse=True)
+    fields = wire.Fields.of(chunk, 4)
+    tids, rows, places = np.unique(fields.numbers(0, ">i4"), return_index=True, return_inverse=True)
     items, amounts = fields.integer_arrays(1, wire.INT4), fields.integer_arrays(2, wire.INT8).values
     if len(amounts) != len(items.values):
         amounts = np.zeros(len(items.values), np.int64)
@@ -145,4 +146,4 @@ def _decode(chunk: bytearray, state: State, vocabulary: Vocabulary) -> tuple[Arr
         len(tids), places[items.rows[sound]], items.values[sound], amounts[sound] if state.valued else None
     )
     given_out = np.flatnonzero((tids > 0) & (tids <= state.last_tid))
-    return tids[given_out], contents.take(given_out)
+    return tids[given_out], contents.take(given_out), fields.times(3)[rows[given_out]]

@@ -1,4 +1,4 @@
-"""Packs TIDs into about two bytes each. The SQL function `unpacked` reads them back.
+"""Packs TIDs into about two bytes each. The SQL function `_unpacked` reads them back too.
 
 A run of ascending TIDs is a series of big-endian 16-bit words, which move a counter up from 0. A word below
 32,768 adds itself and lists the result. Any other adds 32,768 times its lower 15 bits, and lists nothing.
@@ -16,6 +16,14 @@ def pack(tids: Ragged) -> Ragged:
     """Each row of TIDs, in any order, as the bytes of a run."""
     starts, words = _words(*tids.sorted())
     return Ragged(2 * starts, words.astype(">u2").view(np.uint8))
+
+
+def unpack(runs: Ragged) -> Ragged:
+    words = runs.values.view(">u2").astype(np.int64)
+    listed = words < LEAP
+    counter = np.append(0, np.where(listed, words, (words - LEAP) * LEAP).cumsum())
+    starts = np.append(0, listed.cumsum())[runs.starts // 2]
+    return Ragged(starts, counter[1:][listed] - np.repeat(counter[runs.starts[:-1] // 2], np.diff(starts)))
 
 
 @kernel

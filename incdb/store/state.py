@@ -7,7 +7,7 @@ from datetime import datetime
 from incdb.postgres.database import Database
 
 
-def _by_band() -> list[int]:
+def _by_class() -> list[int]:
     return [0] * 6
 
 
@@ -25,15 +25,17 @@ class Level:
     """Those of the tables. They are lower under `--min-support`, to leave the floor room to fall."""
     automatic: bool = True
     """The floors follow the data. Those of categories also do where the pinned floor does not fit."""
-    itemsets: list[int] = field(default_factory=_by_band)
-    cells: list[int] = field(default_factory=_by_band)
-    """For each band of lengths, its stored itemsets; and their TIDs and items, which fill the disk."""
-    peak_itemsets: list[int] = field(default_factory=_by_band)
-    peak_cells: list[int] = field(default_factory=_by_band)
+    itemsets: list[int] = field(default_factory=_by_class)
+    cells: list[int] = field(default_factory=_by_class)
+    """For each class of lengths, its stored itemsets; and their TIDs and items, which fill the disk."""
+    peak_itemsets: list[int] = field(default_factory=_by_class)
+    peak_cells: list[int] = field(default_factory=_by_class)
     churn: int = 0
     """Since the floors were chosen: the peaks of those two, and the baskets changed or deleted."""
-    waste_bytes: int = 0
-    """About what writing the level afresh would free: the journal, and the slots of deleted itemsets."""
+    band_baskets: list[int] = field(default_factory=list)
+    band_lines: list[int] = field(default_factory=list)
+    band_pairs: list[int] = field(default_factory=list)
+    """For each band of sizes up to the last in use: its baskets, and the sums of their L and L(L - 1)."""
 
 
 @dataclass
@@ -55,6 +57,8 @@ class State:
     """The baskets have amounts."""
     last_block: int
     """The blocks of all levels are numbered as they are written."""
+    encoding: str | None
+    """The database's, when the keys were made."""
     levels: list[Level]
 
     @classmethod

@@ -47,6 +47,11 @@ class Fields(NamedTuple):
         )
         return values
 
+    def times(self, field: int) -> Array:
+        """Timestamps as unsigned numbers in the same order, with 0 for NULL, which is before -infinity."""
+        times = self.numbers(field, ">i8").view(np.uint64) ^ np.uint64(1 << 63)
+        return np.where(self.null(field), np.uint64(0), np.maximum(times, np.uint64(1)))
+
     def integer_arrays(self, field: int, element: int) -> Ragged:
         """A NULL array is taken for an empty one."""
         layout = _field_layout(DTYPES[element])
@@ -86,6 +91,15 @@ class EncodedDumper(adapt.Dumper):
 def parameter(values: Array, element: int) -> Encoded:
     """An array of booleans or integers."""
     return array_parameter(len(values), element, _with_lengths(values, DTYPES[element]).tobytes())
+
+
+def slices(rows: Ragged) -> tuple[Encoded, Encoded, Encoded]:
+    """Rows of integers as the parameters firsts, lasts and values. SQL takes `values[first:last]`."""
+    return (
+        parameter(rows.starts[:-1] + 1, INT4),
+        parameter(rows.starts[1:], INT4),
+        parameter(rows.values, INT4),
+    )
 
 
 def array_parameter(length: int, element: int, elements: bytes) -> Encoded:

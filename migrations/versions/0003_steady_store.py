@@ -1,4 +1,4 @@
-"""TID arrays that stay cheap in use, and what the test of evidence and net sales need.
+"""A journal by block, items' TIDs in order of sale, and what the test of evidence and net sales need.
 
 The scripts in the folder `0003` run in the order of their names.
 """

@@ -112,6 +112,10 @@ FROM (SELECT *, count(*) OVER (PARTITION BY block, slot) AS sharers FROM itemset
     ) AS rule (fault, broken)
 WHERE broken
 UNION ALL
+SELECT format('Block %s has counts that belong to no itemset.', block)
+FROM tally LEFT JOIN (SELECT block, count(*) AS itemsets FROM itemset GROUP BY block) AS i USING (block)
+WHERE cardinality(array_remove(counts, 0)) > coalesce(itemsets, 0) OR itemsets IS NULL
+UNION ALL
 SELECT CASE
     WHEN code IS NULL THEN format('The TID array of the item number %s belongs to no item.', id)
     ELSE format('Itemset %s has %s TID arrays.', ARRAY[code], coalesce(arrays, 0))
@@ -134,6 +138,31 @@ FROM (SELECT level, id, count(*) FROM (SELECT level, unnest(items) AS id FROM co
     FULL JOIN (SELECT level, items[1] AS code, count FROM stored WHERE length = 1) AS single USING (level, code)
 WHERE (single.count = due.count AND item.count = due.count) IS NOT TRUE;
 
+-- name: item_rows
+-- Each item's counts by the size of the basket, and the order of its array. The flipped TIDs may be anywhere in that.
+WITH counted AS (
+    SELECT level, id, array_agg(band ORDER BY band) AS used, array_agg(count ORDER BY band) AS counts
+    FROM (
+        SELECT level, id, band, count(*)::int
+        FROM (SELECT level, _size_band(cardinality(items)) AS band, unnest(items) AS id FROM contents) AS line
+        GROUP BY 1, 2, 3
+    ) AS found
+    GROUP BY 1, 2
+)
+SELECT format('Itemset %s has wrong counts by the size of the basket.', ARRAY[code])
+FROM item JOIN counted USING (level, id)
+WHERE bands <> _assigned(array_fill(0, ARRAY[used[cardinality(used)]]), used, counts)
+UNION ALL
+SELECT format('Itemset %s has its TIDs out of the order of sale.', ARRAY[code])
+FROM item JOIN item_tids USING (level, id), LATERAL (
+    SELECT ARRAY(SELECT tid FROM (SELECT unnest(tids) AS tid) AS t WHERE tid NOT IN (SELECT unnest(flips))) AS kept OFFSET 0
+) AS unflipped
+WHERE level = 0 AND kept <> CASE
+    WHEN EXISTS (SELECT FROM basket WHERE sold_at IS NOT NULL AND cardinality(items) > 0)
+    THEN ARRAY(SELECT tid FROM basket WHERE tid = ANY (kept) ORDER BY sold_at NULLS FIRST, tid)
+    ELSE ARRAY(SELECT unnest(kept) ORDER BY 1)
+END;
+
 -- name: sizes
 -- Each level's row against the tables that it sums up.
 SELECT format('The model''s %s%s is %s, not %s.', what, ' at the level ' || l.name, stored, due)
@@ -144,11 +173,23 @@ FROM model, level AS l,
         FROM generate_series(2, 7) AS length LEFT JOIN (
             SELECT least(length, 7) AS length, count(*) AS itemsets, sum(count::bigint + length) AS cells
             FROM stored WHERE level = l.level GROUP BY 1
-        ) AS band USING (length)
+        ) AS class USING (length)
     ) AS i,
+    LATERAL (
+        WITH found AS (
+            SELECT _size_band(size) AS band, count(*) AS baskets, sum(size) AS lines, sum(size * (size - 1::int8)) AS pairs
+            FROM (SELECT cardinality(items) AS size FROM contents WHERE level = l.level) AS sized GROUP BY 1
+        )
+        SELECT array_agg(coalesce(baskets, 0) ORDER BY band) AS baskets, array_agg(coalesce(lines, 0) ORDER BY band) AS lines,
+            array_agg(coalesce(pairs, 0) ORDER BY band) AS pairs
+        FROM generate_series(1, (SELECT max(band) FROM found)) AS band LEFT JOIN found USING (band)
+    ) AS bands,
     LATERAL (VALUES
         ('number of baskets', l.baskets::text, b.baskets::text),
         ('number of items', l.items::text, (SELECT count(*) FROM item WHERE level = l.level)::text),
+        ('number of baskets by size', band_baskets::text, coalesce(bands.baskets::text, '{{}}')),
+        ('number of lines by size', band_lines::text, coalesce(bands.lines::text, '{{}}')),
+        ('number of pairs by size', band_pairs::text, coalesce(bands.pairs::text, '{{}}')),
         ('number of itemsets by length', l.itemsets::text, i.itemsets::text),
         ('number of cells by length', l.cells::text, i.cells::text),
         ('stored floor', stored_floors::text, ARRAY(

@@ -1,6 +1,10 @@
 -- name: delete
 DELETE FROM basket WHERE tid = ANY ($1::int[]);
 
+-- name: keys
+-- Of the TIDs $1, in that order.
+SELECT basket FROM unnest($1::int[]) WITH ORDINALITY AS given (tid, place) JOIN basket USING (tid) ORDER BY place;
+
 -- name: empty
 SELECT count(*) AS baskets FROM basket WHERE cardinality(items) = 0;
 

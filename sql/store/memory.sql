@@ -4,7 +4,11 @@ SELECT coalesce(array_agg(id), '{}') AS numbers, coalesce(array_agg(textsend(cod
 FROM item WHERE level = $1 AND id >= 0;
 
 -- name: baskets
-COPY (SELECT tid, items, amounts FROM contents WHERE level = {level} AND {which}) TO STDOUT (FORMAT binary);
+COPY (
+    SELECT tid, items, amounts, sold_at FROM basket WHERE {level} = 0 AND cardinality(items) > 0 AND {which}
+    UNION ALL
+    SELECT tid, items, amounts, NULL FROM category_basket WHERE {level} > 0 AND level = {level} AND {which}
+) TO STDOUT (FORMAT binary);
 
 -- name: these
 tid = ANY ({tids}::int[]);

@@ -5,17 +5,18 @@ SELECT *, (SELECT json_agg(row ORDER BY row.level)::text FROM level AS row) AS l
 WITH levels AS (
     UPDATE level SET (
         baskets, items, floors, stored_floors, automatic, itemsets, cells, peak_itemsets, peak_cells, churn,
-        waste_bytes
+        band_baskets, band_lines, band_pairs
     ) = (
         new.baskets, new.items, new.floors, new.stored_floors, new.automatic, new.itemsets, new.cells,
-        new.peak_itemsets, new.peak_cells, new.churn, new.waste_bytes
+        new.peak_itemsets, new.peak_cells, new.churn, new.band_baskets, new.band_lines, new.band_pairs
     )
-    FROM json_populate_recordset(NULL::level, $12::text::json) AS new
+    FROM json_populate_recordset(NULL::level, $13::text::json) AS new
     WHERE new.level = level.level AND new.* IS DISTINCT FROM level.*
 )
 UPDATE model SET (
-    knowledge_date, revision, stamp, seed, keep, max_length, pinned_count, pinned_support, last_tid, valued, last_block
-) = ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
+    knowledge_date, revision, stamp, seed, keep, max_length, pinned_count, pinned_support, last_tid, valued, last_block,
+    encoding
+) = ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
 
 -- name: start_levels
 WITH old AS (DELETE FROM level)

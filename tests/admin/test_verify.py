@@ -59,10 +59,19 @@ DAMAGE = [
     (tally("a,b", "counts", 5), "{a,b} has count 5, but 4 TIDs"),
     (tally("e", "counts", 2), "{e} has count 2, not 1"),
     (
-        f"INSERT INTO tid_journal SELECT 99, 0, ARRAY[key], '{{4}}', '\\x00040001'"
+        f"INSERT INTO tid_journal SELECT block, set_byte('\\x0000000005', 0, slot)"
         f" FROM itemset WHERE {row('a,b')}",
         "{a,b} has a wrong TID array",
     ),
+    ("UPDATE item SET bands = '{0,1}' WHERE code = 'e'", "{e} has wrong counts by the size"),
+    (
+        f"UPDATE item_tids SET tids = '{{2,1,3,4}}' WHERE id = {number('a')}",
+        "{a} has its TIDs out of the order",
+    ),
+    ("UPDATE level SET band_baskets[2] = 9", "number of baskets by size is {1,9,3}, not {1,3,3}"),
+    ("UPDATE level SET band_lines[2] = 9", "number of lines by size is {1,9,9}, not {1,6,9}"),
+    ("UPDATE level SET band_pairs[2] = 9", "number of pairs by size is {0,9,18}, not {0,6,18}"),
+    (remove("c,d"), "has counts that belong to no itemset"),
     ("UPDATE item SET flips = '{1,7}' WHERE code = 'e'", "{e} has a wrong TID array"),
     ("UPDATE item SET count = 3 WHERE code = 'e'", "{e} has count 3, not 1"),
     ("DELETE FROM item WHERE code = 'e'", "has no code"),

@@ -12,8 +12,7 @@ from incdb.mining.budget import Budget
 from incdb.mining.contents import Contents
 from incdb.mining.index import Index
 from incdb.mining.miner import Miner, Overflow
-from incdb.mining.ragged import Ragged
-from incdb.refresh.floor import SHARES, by_band
+from incdb.refresh.floor import SHARES, by_class
 from tests import oracle
 
 
@@ -28,13 +27,13 @@ def random_baskets(dice, keys, items):
 
 def apply(store, batches):
     for batch in batches:
-        for before, after, whole, items, tids in zip(
-            batch.before, batch.after, batch.whole, rows(batch.items), rows(batch.tids), strict=True
+        for before, after, items, tids in zip(
+            batch.before, batch.after, rows(batch.items), rows(batch.tids), strict=True
         ):
-            had = store.pop(tuple(sorted(items)), set())
-            assert len(had) == before
+            count, had = store.pop(tuple(sorted(items)), (0, set()))
+            assert count == before
             if after:
-                store[tuple(sorted(items))] = set(tids) if whole else had ^ set(tids)
+                store[tuple(sorted(items))] = after, had ^ set(tids)
 
 
 @pytest.mark.parametrize("closed", [False, True])
@@ -49,10 +48,14 @@ def test_a_store_that_follows_the_search_stays_exact(monkeypatch, seed, closed):
         changed = {key: basket for key, basket in drawn.items() if basket != baskets.get(key, set())}
         memory.replace(np.array(list(changed), np.int64), Contents(of_lists(changed.values())))
         baskets = {key: basket for key, basket in (baskets | changed).items() if basket}
-        apply(store, Miner(memory, None, closed).search(by_band(floors), afresh=False))
+        apply(store, Miner(memory, None, closed).search(by_class(floors), afresh=False))
         memory.settle()
         kept = oracle.closed(baskets, *floors) if closed else oracle.frequent(baskets, floors)
-        assert store == {s: keys for s, keys in oracle.covers(baskets).items() if len(s) == 1 or s in kept}
+        assert store == {
+            s: (len(keys), keys if len(s) > 1 else set())
+            for s, keys in oracle.covers(baskets).items()
+            if len(s) == 1 or s in kept
+        }
 
 
 @pytest.mark.parametrize("closed", [False, True])
@@ -70,7 +73,7 @@ def test_the_census_finds_the_lowest_floor_that_fits(closed, budget):
         return Size(len(cells), sum(cells)).within(budget)
 
     lowest = next(floor for floor in range(1, 200) if fits(floor))
-    [floor] = set(Miner(memory, None, closed).census(by_band([1]), Budget(budget)))
+    [floor] = set(Miner(memory, None, closed).census(by_class([1]), Budget(budget)))
     assert lowest <= floor <= lowest * 1.03 + (lowest > 33)
 
 
@@ -84,25 +87,13 @@ def test_the_census_gives_each_length_the_lowest_floor_that_fits_its_share(room)
     memory.replace(np.array(list(baskets)), Contents(of_lists(baskets.values())))
     found, expected = oracle.frequent(baskets), [1]
     for length, share in enumerate(SHARES, 2):
-        band = [(count, len(items)) for items, count in found.items() if min(len(items), 7) == length]
+        sizes = [(count, len(items)) for items, count in found.items() if min(len(items), 7) == length]
         for floor in range(expected[-1], 33):
-            cells = [count + size for count, size in band if count >= floor]
+            cells = [count + size for count, size in sizes if count >= floor]
             if Size(len(cells), sum(cells)).within(room.times(share)):
                 break
         expected.append(floor)
-    assert Miner(memory, None, False).census(by_band([1]), Budget(room, SHARES)).tolist() == expected[1:]
-
-
-def test_an_array_larger_than_a_tasks_first_buffer_is_still_rewritten_in_its_turn():
-    random.seed(0)
-    memory, rewrites = Index(), 0
-    memory.replace(np.arange(1, 300_001), Contents(Ragged(np.arange(300_001), np.zeros(300_000, np.uint32))))
-    for first in range(300_001, 320_001, 200):
-        memory.settle()
-        memory.replace(np.arange(first, first + 200), Contents(of_lists([[0]] * 200)))
-        [batch] = Miner(memory, None, False).search(by_band([1]), afresh=False)
-        rewrites += batch.whole[0]
-    assert 6 <= rewrites <= 24  # 20,000 flips, at about 1,700 to a rewrite
+    assert Miner(memory, None, False).census(by_class([1]), Budget(room, SHARES)).tolist() == expected[1:]
 
 
 def test_a_stopped_census_ends():
@@ -112,4 +103,4 @@ def test_a_stopped_census_ends():
     with pytest.raises(KeyError), miner.stopped_on_failure():
         raise KeyError
     with pytest.raises(Overflow):
-        miner.census(by_band([1]), Budget(Size(100, 1000)))
+        miner.census(by_class([1]), Budget(Size(100, 1000)))

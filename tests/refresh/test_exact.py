@@ -13,7 +13,7 @@ from incdb.admin import attach
 from incdb.mining import miner
 from incdb.mining.batch import Size
 from incdb.refresh import floor, update
-from incdb.store import itemsets, memory
+from incdb.store import blocks, itemsets, memory
 from incdb.store.storage import Storage
 from tests.checks import assert_exact
 from tests.conftest import create_sales
@@ -71,7 +71,7 @@ def test_random_changes_leave_the_model_exact(mined, shop, monkeypatch, keep, se
         monkeypatch.setattr(update, "SPARE_TIDS", 0)
         monkeypatch.setattr(memory, "MEMORY_CAP", 0 if seed == 1 else 1 << 30)
         monkeypatch.setattr(itemsets, "WRITE_SIZE", Size(5, 50))
-        monkeypatch.setattr(itemsets, "SPARE_WASTE_BYTES", 0)
+        monkeypatch.setattr(blocks, "LEAST_ROOM", 10)
         monkeypatch.setattr(memory, "CACHE_FROM_LINES", 0)
     model = mined("abc ab bc a", keep=keep, min_count="auto" if seed % 2 else 1)
     before = assert_exact(shop)

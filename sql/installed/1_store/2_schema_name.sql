@@ -11,8 +11,8 @@ BEGIN
         RAISE object_not_in_prerequisite_state
         USING MESSAGE = 'A model''s schema was renamed. Run `incdb upgrade` on each model that has a new name.';
     END IF;
-    -- A snapshot from before the migration that made this table would find the model empty.
-    IF NOT EXISTS (SELECT FROM pg_class WHERE relname = 'level' AND relnamespace = home) THEN
+    -- A snapshot from before the migration that made this index would find the model empty or half migrated.
+    IF NOT EXISTS (SELECT FROM pg_class WHERE relname = 'tid_journal_by_block' AND relnamespace = home) THEN
         RAISE serialization_failure USING MESSAGE = 'The model was upgraded during this transaction. Run it again.';
     END IF;
     RETURN true;

@@ -1,13 +1,13 @@
 -- Reading TID arrays back.
 
--- A sorted TID array, from the array last written and the TIDs that came or went since.
+-- The TIDs that are listed an odd number of times, sorted: an array as last written, and its flips since. The sort
+-- takes memory in proportion to the array, and never the disk.
 CREATE FUNCTION _flipped(tids int[], flips int[]) RETURNS int[]
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET work_mem = '1GB' SET enable_hashagg = off AS $$
 BEGIN
-    IF cardinality(flips) = 0 THEN
-        RETURN tids;
-    END IF;
-    RETURN ARRAY(SELECT tid FROM unnest(tids || flips) AS tid GROUP BY tid HAVING count(*) % 2 = 1 ORDER BY tid);
+    RETURN ARRAY(
+        SELECT tid FROM (SELECT unnest(tids || flips) AS tid) AS listed GROUP BY tid HAVING count(*) % 2 = 1 ORDER BY tid
+    );
 END $$;
 
 -- The TIDs of one run. `incdb/store/packing.py` describes the format.
@@ -31,7 +31,30 @@ BEGIN
     RETURN tids;
 END $$;
 
--- Each stored itemset with its TIDs. A query that does not ask for `tids` does not read the journal.
+-- One slot's TIDs, from its run and its block's flips. A flip is a byte for the slot and four for the TID.
+CREATE FUNCTION _tids_of_slot(slot int, run bytea, flips bytea) RETURNS int[]
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    own int[];
+BEGIN
+    FOR at IN 0..length(flips) - 5 BY 5 LOOP
+        IF get_byte(flips, at) = slot THEN
+            own := own || (
+                (get_byte(flips, at + 1) << 24) + (get_byte(flips, at + 2) << 16) + (get_byte(flips, at + 3) << 8)
+                + get_byte(flips, at + 4)
+            );
+        END IF;
+    END LOOP;
+    RETURN CASE WHEN own IS NULL THEN _unpacked(run) ELSE _flipped(_unpacked(run), own) END;
+END $$;
+
+-- Each block as it is stored, with all its flips.
+CREATE VIEW stored_blocks AS
+SELECT block, counts, ends, packed,
+    flips || (SELECT coalesce(string_agg(flips, ''), '') FROM tid_journal WHERE block = tally.block) AS flips
+FROM tally JOIN tid_array USING (block);
+
+-- Each stored itemset with its TIDs, which are read only if a query asks for them.
 CREATE VIEW stored_tids AS
 SELECT s.*, CASE
     WHEN length = 1 THEN (
@@ -39,18 +62,11 @@ SELECT s.*, CASE
         LIMIT 1
     )
     ELSE (
-        SELECT _flipped(_unpacked(substr(packed, first + 1, greatest(ends[slot] - first, 0))), ARRAY(
-            SELECT unnest(_unpacked(run)) FROM unnest(numbers, runs) AS later (number, run) WHERE number >= block
-        ))
-        FROM tid_array, coalesce(ends[slot - 1], 0) AS first WHERE block = s.block
+        SELECT _tids_of_slot(slot, substr(packed, first + 1, greatest(ends[slot] - first, 0)), flips)
+        FROM stored_blocks, LATERAL (SELECT coalesce(ends[slot - 1], 0) AS first) AS run WHERE block = s.block
     )
 END AS tids
-FROM stored AS s LEFT JOIN (
-    SELECT key, array_agg(number) AS numbers, array_agg(substr(bytes, first + 1, last - first)) AS runs
-    FROM (SELECT number, keys, ends, packed || '' AS bytes FROM tid_journal OFFSET 0) AS entry,
-        unnest(keys, (0 || ends)[:cardinality(ends)], ends) AS run (key, first, last)
-    GROUP BY key
-) AS journal USING (key);
+FROM stored AS s;
 
 CREATE FUNCTION _tids_of_item(id int, level int DEFAULT 0) RETURNS int[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
@@ -61,15 +77,23 @@ BEGIN
     ), '{}');
 END $$;
 
--- An item's latest TIDs. The slice is long enough to hold that many, whatever the flips take out of it.
+-- A product's latest baskets, oldest first: by time, where none is oldest, and then by TID.
+--
+-- Its array was written in that order, and a basket that has come, gone or changed its time since is among the flips.
+-- So they are among the flips and a tail of the array that is long enough whatever the flips take out of it.
 CREATE FUNCTION _latest_tids(id int, most int) RETURNS int[]
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
-    latest CONSTANT int[] := (
-        SELECT _flipped(tids[count - most - 2 * cardinality(flips) + 1:], flips)
-        FROM item JOIN item_tids USING (level, id) WHERE level = 0 AND item.id = $1
-    );
+    flips CONSTANT int[] := (SELECT flips FROM item WHERE level = 0 AND item.id = $1);
+    written CONSTANT int[] := (SELECT tids FROM item_tids WHERE level = 0 AND item_tids.id = $1);
+    latest int[] := written[cardinality(written) - cardinality(flips) + 1 - least(most, cardinality(written)):];
 BEGIN
+    IF cardinality(flips) > 0 THEN
+        latest := ARRAY(
+            SELECT tid FROM basket WHERE tid = ANY (latest || flips) AND id = ANY (items) ORDER BY sold_at NULLS FIRST, tid
+        );
+    END IF;
     RETURN latest[cardinality(latest) - most + 1:];
 END $$;
 
