@@ -8,13 +8,14 @@ that has the same columns and no index.
 from pathlib import Path
 from time import perf_counter
 from typing import Any
+from unittest.mock import patch
 
 import psycopg
 
 import incdb
 from benchmarks import datasets
 from benchmarks.harness import database, heading, row, seconds, timed, times
-from incdb.postgres.database import Database
+from incdb.load.target import Target
 
 ROUNDS = 3
 FILES: dict[str, dict[str, Any]] = {
@@ -25,16 +26,6 @@ FILES: dict[str, dict[str, Any]] = {
     "shops/groceries.csv": {},
     "shops/bakery-5000-matrix.csv": {"layout": "matrix", "basket": 1},
 }
-
-
-class Stopwatch(incdb.Model):
-    """Notes when the lines are committed, which is when `load` turns to the model."""
-
-    loaded_at: float
-
-    def attach(self, *args: Any, **options: Any) -> incdb.Refresh:
-        self.loaded_at = perf_counter()
-        return super().attach(*args, **options)
 
 
 def copy_again(url: str) -> float:
@@ -53,10 +44,17 @@ def copy_again(url: str) -> float:
 
 def measure(file: Path, options: dict[str, Any]) -> tuple[int, float, float]:
     """The lines, the seconds for `load`, and the seconds for the bare COPY."""
-    with database() as url, Stopwatch(Database(url, "incdb")) as model:
+    attach, committed = Target.attach, []
+
+    def note_time(*args: Any) -> incdb.Refresh:
+        """The lines are committed when `load` turns to the model."""
+        committed.append(perf_counter())
+        return attach(*args)
+
+    with database() as url, incdb.connect(url) as model, patch.object(Target, "attach", note_time):
         started = perf_counter()
         loaded = model.load(file, max_length=1, **options)
-        return loaded.lines, model.loaded_at - started, copy_again(url)
+        return loaded.lines, committed[0] - started, copy_again(url)
 
 
 def main() -> None:

@@ -80,7 +80,7 @@ class Model(Rules, Suggestions, Baskets, SavedViews):
         """Put sales files in a table and refresh. `incdb.load.load` lists the options."""
         from incdb.load import load
 
-        return load(self, *files, **options)
+        return load(self._worker, *files, **options)
 
     def refresh(self, full: bool = False, *, dask: str | None = None) -> Refresh:
         """Fold in the changes since the knowledge date. With `full`, compare the whole source."""

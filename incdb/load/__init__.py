@@ -8,19 +8,16 @@ files are new. If those leave no `doubts`, `shape` types their columns and `appe
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import Any, Literal, Unpack
 
 from incdb.errors import check_choice
 from incdb.load.format import Format
 from incdb.load.loader import Loaded, Loader, load_catalogues
 from incdb.load.target import Target
 from incdb.load.turns import turns
+from incdb.refresh.worker import Worker
 from incdb.source_options import SourceOptions, check_names
 from incdb.store.storage import Storage
-
-if TYPE_CHECKING:
-    from incdb.model import Model
 
 __all__ = ["Loaded", "load"]
 
@@ -30,12 +27,12 @@ CHARACTERS = {"tab": "\t", r"\t": "\t", "space": " ", "none": ""}
 
 
 def load(
-    model: "Model",
+    worker: Worker,
     *files: File | Any,
     table: str | None = None,
     repeats: Literal["replace", "extend", "apart"] | None = None,
     redo: bool = False,
-    catalogue: File | Sequence[File] | None = None,
+    catalogue: File | Any | Sequence[File | Any] = None,
     layout: Literal["lines", "baskets", "matrix"] | None = None,
     basket: ColumnList | None = None,
     item: str | int | None = None,
@@ -61,12 +58,13 @@ def load(
     check_names(options)
     if repeats is not None:
         check_choice("--repeats", repeats, ("replace", "extend", "apart"))
-    catalogues = list(map(Path, [catalogue] if isinstance(catalogue, str | os.PathLike) else catalogue or ()))
+    given = catalogue if isinstance(catalogue, list | tuple) else [catalogue]
+    catalogues: list[object] = [each for each in given if each is not None]
     storage = Storage(min_count, min_support, max_length, keep)
 
-    with turns(model.db) as take_turn:
-        take_turn(f"model {model.db.schema}")
-        target = Target(model, options, storage, redo)
+    with turns(worker.db) as take_turn:
+        take_turn(f"model {worker.db.schema}")
+        target = Target(worker, options, storage, redo)
         format = Format(
             layout=layout,
             basket=_listed(basket) or None,

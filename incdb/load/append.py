@@ -37,10 +37,30 @@ class Append:
         self.known_lines = 0
         """So many of its first lines are in the table already."""
 
+        self.replaced = 0
+        """How many baskets it took the place of."""
+
+    def repeat(self, old: Load, lines: int, repeats: str | None, same_key: bool) -> None:
+        """For --redo: do with the file's first `lines` what the `old` load did."""
+        load = self.load
+        load.load_id, load.loaded_at, load.paths = old.load_id, old.loaded_at, old.paths
+        load.file, load.replaces = old.file, old.replaces
+        if lines < load.lines:
+            load.lines, load.digest, load.checksum = lines, self.spool.digest(lines), old.checksum
+        if old.extends:
+            self.known_lines = next(
+                (each.lines for each in self.table.record if each.load_id == old.replaces[-1]), 0
+            )
+        if marked := old.mark and same_key:
+            self._mark_keys(old.mark or 0)
+        self.run("extend" if marked and old.repeats == "apart" else old.repeats or repeats, None)
+        if same_key or old.extends:
+            load.repeats = old.repeats
+
     def run(self, repeats: str | None, earlier: Load | None) -> None:
         """`earlier` is the load of the file's earlier version, if it has one."""
         table, spool = self.table, self.spool
-        first = table.created and not table.record
+        first = table.created and not table.indexed
         if earlier:
             self._succeed(earlier, repeats)
         if spool.numbered:
@@ -51,7 +71,7 @@ class Append:
         table.copy([*spool.names, "load_id"], self._lines())
         if first:
             table.run("index")
-        table.save(self.load)
+            table.indexed = True
         table.record.append(self.load)
 
     def _succeed(self, earlier: Load, repeats: str | None) -> None:
@@ -65,7 +85,7 @@ class Append:
             )
         load.replaces = [*earlier.replaces, earlier.load_id]
         if self.spool.numbered:
-            self.table.run("delete_lines", earlier.load_id)
+            self.replaced = self.table.value("delete_lines", earlier.load_id)
             load.repeats = "replace"
         elif repeats == "extend":
             load.repeats, self.known_lines = "extend", earlier.lines
@@ -77,8 +97,8 @@ class Append:
         table, load = self.table, self.load
         for keys in self._converted(self.spool.basket):
             if repeats == "replace":
-                if table.with_keys("delete_keys", keys).rowcount:
-                    load.repeats = repeats
+                self.replaced += table.with_keys("delete_keys", keys).fetchall()[0].baskets
+                load.repeats = repeats if self.replaced else None
             elif found := table.with_keys("find_keys", keys).fetchone():
                 if not repeats:
                     origin = {each.load_id: each.file for each in table.record}.get(found.load_id, table)
@@ -100,17 +120,17 @@ class Append:
         self.converters[name] = lambda codes: pc.replace_substring_regex(plain(codes), "(?s)^(.+)$", marked)
 
     def _converted(self, names: list[str]) -> Iterator[list[pa.Array]]:
-        for _, columns in self.spool.read(names):
-            yield [self.converters[name](values) for name, values in zip(names, columns, strict=True)]
+        """These columns of the lines that are to be added."""
+        start, stop = self.known_lines, self.load.lines
+        for numbers, columns in self.spool.read(names):
+            yield [self.converters[name](each[start:stop]) for name, each in zip(names, columns, strict=True)]
+            start, stop = max(start - len(numbers), 0), max(stop - len(numbers), 0)
 
     def _lines(self) -> Iterator[list[pa.Array]]:
-        skipped = self.known_lines
         with progress(f"Loading {self.spool.name!r}", self.spool.lines) as advance:
             for columns in self._converted(self.spool.names):
-                size = len(columns[0])
-                yield [values[skipped:] for values in (*columns, pa.repeat(str(self.load.load_id), size))]
-                skipped = max(skipped - size, 0)
-                advance(size)
+                yield [*columns, pa.repeat(str(self.load.load_id), len(columns[0]))]
+                advance(len(columns[0]))
 
     def _remembered(self, readings: dict[str, Reading]) -> dict[str, object]:
         layout, earlier = self.spool.layout, self.table.earlier

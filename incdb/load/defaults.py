@@ -4,7 +4,7 @@ from psycopg import sql
 
 from incdb.capture.definition import Columns
 from incdb.errors import UsageError
-from incdb.load.catalogue import names_table
+from incdb.load.catalogue import is_catalogue, names_table
 from incdb.load.header import ITEM_NAMES, matching, squash
 from incdb.load.sales import Sales
 from incdb.load.spool import Spool
@@ -30,25 +30,45 @@ def choose_quantity(target: Target, sales: Sales) -> None:
         return
     numbers = len(found) == 1 and sales.columns[found[0]] in ("int8", "numeric")
     if numbers and sales.value("often_positive", column=sql.Identifier(found[0])):
-        target.choose("quantity", found[0], f"Returns cancel sales, by the column {found[0]}.")
+        target.choose(
+            "quantity", found[0], f"A return cancels a sale in its own basket, by the column {found[0]}."
+        )
     else:
         target.notes.append(f"Every line counts, as {found[0]} is not clearly the quantity. See --quantity.")
 
 
-def choose_catalogues_names(target: Target, catalogue: Table, item: str) -> None:
+def choose_from_catalogues(target: Target, catalogues: list[Table], item: str) -> None:
+    """A catalogue takes the place of the model's last one, whatever it is called, or else gives the names."""
+    model, loaded = target.definition, [each.name for each in catalogues]
+    for catalogue in catalogues:
+        for option in ("names", "categories"):
+            old = getattr(model, option, None)
+            outdated = old and old.table not in loaded and is_catalogue(target.db, old.table)
+            if old and outdated and option not in target.given:
+                if missing := [name for name in old.names if name not in catalogue.columns]:
+                    target.notes.append(f"It has no column {missing[0]}, so {old} still gives the {option}.")
+                else:
+                    target.given[option] = str(old._replace(table=catalogue.name))
+                    target.notes.append(f"The {option} now come from {catalogue}, in place of {old.table}.")
+        _choose_names(target, catalogue, item)
+
+
+def _choose_names(target: Target, catalogue: Table, item: str) -> None:
     """A catalogue with the item's column and a name gives the names, if it or the model is new."""
     model = target.definition
-    if "names" in target.given or (model and not catalogue.created):
+    source = model.names.table if model and model.names else None
+    if "names" in target.given or source == catalogue.name:
         return
-    if model and model.names and model.names.table != names_table(model.source):
-        return
+    free = not model or (catalogue.created and source in (None, names_table(model.source)))
     codes = [name for name in catalogue.columns if squash(name) == squash(item)]
     found = _named([name for name in catalogue.columns if name not in codes], ["name|title", *NAME_NAMES])
-    if codes and len(found) == 1:
+    if free and codes and len(found) == 1:
         names = Columns(catalogue.name, [codes[0], found[0]])
         target.choose(
             "names", str(names), f"Items take their names from the column {found[0]} of {catalogue}."
         )
+    else:
+        target.notes.append(f"It gave no names. For those, give --names '{catalogue.name}(ID_COL,NAME_COL)'.")
 
 
 def choose_own_names(target: Target, sales: Sales, spool: Spool) -> str | None:

@@ -4,11 +4,13 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
-from incdb.capture.definition import invocation
+from psycopg import sql
+
+from incdb.capture.definition import Definition
 from incdb.errors import Error, UsageError
 from incdb.load import defaults, doubts
 from incdb.load.append import Append
@@ -16,14 +18,17 @@ from incdb.load.catalogue import gather_names, load_catalogue
 from incdb.load.files import read_file
 from incdb.load.format import Format
 from incdb.load.frames import read_frame
+from incdb.load.header import squash
 from incdb.load.layout import find_layout
-from incdb.load.record import Arrival, Load, Record
+from incdb.load.record import Arrival, Load
+from incdb.load.redo import Redo
 from incdb.load.sales import Sales, find_name
 from incdb.load.shape import Shape, align
 from incdb.load.spool import INCOMPLETE, Spool
-from incdb.load.table import Table, transaction
+from incdb.load.table import Table, names, transaction
 from incdb.load.target import Target
-from incdb.refresh.worker import Refresh
+from incdb.postgres.database import commas
+from incdb.refresh.worker import Refresh, Worker
 from incdb.words import plural
 
 log = logging.getLogger("incdb")
@@ -57,7 +62,7 @@ class Loader:
         repeats: str | None,
         redo: bool,
     ) -> None:
-        self.target, self.db, self.format = target, target.model.db, format
+        self.target, self.db, self.format = target, target.db, format
         self.repeats, self.redo = repeats, redo
         self.chosen = bool(table or target.attached)
         """Whether the table is the user's choice, and not just the default."""
@@ -74,33 +79,104 @@ class Loader:
         take_turn(f"table {name.schema}.{name.name}")
         with transaction(self.db):
             self.sales = Sales(self.db, name)
+            if redo and source and not self.sales.columns:  # It was dropped, and the model is to stay.
+                self.sales.create({})
 
-    def load(self, files: Sequence[object], catalogues: list[Path]) -> Loaded:
-        target, sales = self.target, self.sales
+    def load(self, files: Sequence[object], catalogues: list[object]) -> Loaded:
+        target = self.target
         with TemporaryDirectory(prefix="incdb-") as scratch:
             arrivals = [self._read(file, Path(scratch, str(i))) for i, file in enumerate(files)]
-            first = arrivals[0].spool
-            new, shape = self._plan(arrivals)
-            if self.redo and target.attached:
-                target.model.detach()
-            with transaction(self.db):
-                self._write(new, shape, arrivals)
-                defaults.choose_quantity(target, sales)
-                beside = _write_catalogues(target, catalogues, self.format.encoding, first.item)
-                if (name := defaults.choose_own_names(target, sales, first)) and (
-                    new or "names" in target.given
-                ):
-                    beside.append(gather_names(sales, first.item, name))
-            summaries = [str(each.spool) for each in self.added]
-        with self._taken_back_on_failure(), _dropped_on_failure(beside):
-            refresh = target.refresh() if target.definition else target.attach(sales, first)
-        lines = sum(each.spool.lines - each.known_lines for each in self.added)
+            if self.redo and self.sales.columns:
+                refresh = self._redo(arrivals, catalogues)
+            else:
+                refresh = self._append(arrivals, catalogues)
+            summaries = list(dict.fromkeys(str(each.spool) for each in self.added))
+        lines = sum(each.load.lines - each.known_lines for each in self.added)
         if lines and not refresh.baskets:
             log.warning(
-                "No line of %s counts. Check --where, --quantity, --window and --max-basket-size.", sales
+                "No line of %s counts. Check --where, --quantity, --window and --max-basket-size.", self.sales
             )
-        names = [each.spool.name for each in self.added]
-        return Loaded(str(sales), names, lines, refresh, summaries + target.notes)
+        if replaced := sum(each.replaced for each in self.added):
+            summaries.append(f"Replaced {plural(replaced, 'basket')}.")
+        notes = [*summaries, *target.notes, *(self._idle_lines() if self.added else ())]
+        loaded = list(dict.fromkeys(each.spool.name for each in self.added))
+        return Loaded(str(self.sales), loaded, lines, refresh, notes)
+
+    def _append(self, arrivals: list[Arrival], catalogues: list[object]) -> Refresh:
+        target, first = self.target, arrivals[0].spool
+        new, shape = self._plan(arrivals)
+        with transaction(self.db):
+            shape.apply()
+            self._write(new, shape, arrivals)
+            others = self._write_others(catalogues, first, None)
+        with self._taken_back_on_failure(), _dropped_on_failure(others):
+            return target.refresh() if target.definition else target.attach(target.worker, self.sales, first)
+
+    def _redo(self, arrivals: list[Arrival], catalogues: list[object]) -> Refresh:
+        target, old, first = self.target, self.sales, arrivals[0].spool
+        redo = Redo(old, arrivals)
+        with redo.beside():
+            with transaction(self.db):
+                self.sales = Sales(self.db, old.name, redo.schema)
+            new, shape = self._plan(arrivals)
+            with transaction(self.db):
+                shape.apply()
+                self._repeat(redo, shape)
+                self._write(new, shape, arrivals)
+                redo.check(self.sales)
+                tables = [self.sales, *self._write_others(catalogues, first, redo.schema)]
+            places = target.pointed_at({table.name: table.place for table in tables})
+            target.attach(Worker(redo.trial), self.sales, first, **places)
+            redo.swap(tables, attached=bool(target.attached))
+        old.key, self.sales = self.sales.key, old
+        return target.worker.refresh() if target.attached else target.attach(target.worker, old, first)
+
+    def _repeat(self, redo: Redo, shape: Shape) -> None:
+        """The old loads, in their order. One that has no lines left stays on record, to be skipped."""
+        replaced = {number for load in redo.sales.record for number in load.replaces}
+        for load in redo.sales.record:
+            arrival, lines = redo.sources.get(load.load_id, (None, 0))
+            if arrival and (load.options["basket"] or load.load_id not in replaced):
+                self.added.append(append := Append(self.sales, arrival, shape.readings))
+                keys = (list(map(squash, each.options["basket"])) for each in (load, append.load))
+                append.repeat(load, lines, self.repeats, same_key=next(keys) == next(keys))
+            elif arrival:
+                self.sales.record.append(replace(load, digest=arrival.digest))
+            else:
+                self.sales.record.append(load)
+        self.moved += self.sales.record
+
+    def _write_others(self, catalogues: list[object], first: Spool, beside: str | None) -> list[Table]:
+        """The catalogues and the items' names."""
+        target, sales = self.target, self.sales
+        defaults.choose_quantity(target, sales)
+        tables = [load_catalogue(target, each, self.format.encoding, beside) for each in catalogues]
+        defaults.choose_from_catalogues(target, tables, first.item)
+        name = defaults.choose_own_names(target, sales, first)
+        if name and (self.added or "names" in target.given):
+            tables.append(gather_names(sales, first.item, name, beside))
+        return tables
+
+    def _idle_lines(self) -> Iterator[str]:
+        """The new lines that do less than the user may think."""
+        sales, since = self.sales, self.added[0].load.load_id
+        with self.db.model(self.db.patience):
+            model = Definition.read(self.db)
+            where = sql.SQL(model.where.resolved if model.where else "true")
+            if model.quantity:
+                key = commas(sql.Identifier("returned", name) for name in sales.key)
+                quantity = sql.Identifier(model.quantity)
+                if count := sales.value(
+                    "lone_returns", since, filter=where, quantity=quantity, returned_key=key
+                ):
+                    yield (
+                        f"Returns in baskets of their own: {count:,}. They cancel no sale, so they lower a"
+                        " product's net_value, but no pair's count or value."
+                    )
+            if model.value and model.value.columns:
+                value, columns = sql.SQL(model.value.resolved), names(model.value.columns)
+                if count := sales.value("unvalued", since, filter=where, value=value, columns=columns):
+                    yield f"Lines without a value: {count:,}. They count, but add no amount."
 
     def _read(self, file: object, scratch: Path) -> Arrival:
         path = Path(file) if isinstance(file, str | os.PathLike) else None
@@ -117,8 +193,6 @@ class Loader:
     def _plan(self, arrivals: list[Arrival]) -> tuple[list[Arrival], Shape]:
         """Find the new files and how to read their columns, and write nothing."""
         target, sales, first = self.target, self.sales, arrivals[0].spool
-        if self.redo:
-            self._forget(arrivals)
         align(sales, target.definition, [arrival.spool for arrival in arrivals])
         target.respell(first)
         new = [arrival for arrival in arrivals if not self._skip(arrival)]
@@ -131,23 +205,6 @@ class Loader:
             doubts.ask(arrival.spool, first=not sales.record and arrival is new[0])
         with transaction(self.db):
             return new, Shape(sales, target, first, [arrival.spool for arrival in new], self.format)
-
-    def _forget(self, arrivals: list[Arrival]) -> None:
-        """For --redo: go on as if there were no table, if all that it holds is being read again."""
-        sales = self.sales
-        lost = [f"the sales of {load.file}" for load in sales.record.without(arrivals)]
-        lost += [f"the source of the model {name!r}" for name in sales.models if name != self.db.schema]
-        if self.target.attached:
-            lost += [f"the saved view {view.name}" for view in self.target.model.views()]
-        with transaction(self.db):
-            if sales.columns and sales.value("has_strays"):
-                lost.append("lines that came from no file")
-        if lost:
-            raise Error(
-                f"--redo would discard {lost[0]}. Name every file that was loaded; or, to lose that, run"
-                f" `{invocation(self.db)} detach` and drop the table {sales}."
-            )
-        sales.columns, sales.record, sales.earlier = {}, Record(), Format()
 
     def _skip(self, arrival: Arrival) -> bool:
         record, name = self.sales.record, arrival.spool.name
@@ -166,9 +223,6 @@ class Loader:
 
     def _write(self, new: list[Arrival], shape: Shape, arrivals: list[Arrival]) -> None:
         sales = self.sales
-        if self.redo:
-            sales.run("drop")
-        shape.apply()
         for arrival in new:
             if self._skip(arrival):  # It is a copy of one before it.
                 continue
@@ -181,7 +235,7 @@ class Loader:
                 log.warning(
                     "%s has %s a basket or an item. Such lines count nowhere.", arrival.spool.name, lines
                 )
-        for load in self.moved:
+        for load in [*self.moved, *(each.load for each in self.added)]:
             sales.save(load)
 
     @contextmanager
@@ -191,7 +245,7 @@ class Loader:
             yield
         except BaseException as error:
             sales, left = self.sales, bool(self.added)
-            if left and not self.redo and all(each.load.repeats != "replace" for each in self.added):
+            if left and all(each.load.repeats != "replace" for each in self.added):
                 with suppress(Error), transaction(self.db):
                     sales.take_back(self.added[0].load.load_id)
                     left = False
@@ -200,25 +254,17 @@ class Loader:
             raise
 
 
-def load_catalogues(target: Target, paths: list[Path], encoding: str | None) -> Loaded:
+def load_catalogues(target: Target, files: list[object], encoding: str | None) -> Loaded:
     """With no sales, for a model on any source."""
-    if not (paths and target.definition):
+    if not (files and target.definition):
         raise UsageError("Name a file of sales to load.")
-    with transaction(target.model.db):
-        tables = _write_catalogues(target, paths, encoding, target.definition.item)
+    with transaction(target.db):
+        tables = [load_catalogue(target, each, encoding, None) for each in files]
+        defaults.choose_from_catalogues(target, tables, target.definition.item)
         lines = sum(table.value("count") for table in tables)
+    origins = [str(each) if isinstance(each, str | os.PathLike) else "the data frame" for each in files]
     with _dropped_on_failure(tables):
-        return Loaded(
-            ", ".join(map(str, tables)), list(map(str, paths)), lines, target.refresh(), target.notes
-        )
-
-
-def _write_catalogues(target: Target, paths: list[Path], encoding: str | None, item: str) -> list[Table]:
-    tables = [load_catalogue(target.model.db, path, encoding) for path in paths]
-    for path, table in zip(paths, tables, strict=True):
-        target.notes.append(f"The catalogue {path} is the table {table}({', '.join(table.columns)}).")
-        defaults.choose_catalogues_names(target, table, item)
-    return tables
+        return Loaded(", ".join(map(str, tables)), origins, lines, target.refresh(), target.notes)
 
 
 @contextmanager

@@ -47,6 +47,11 @@ class Load:
         return cls(**row._asdict(), **own)
 
     @property
+    def extends(self) -> bool:
+        """Whether its file had grown, so that it added only the lines that its earlier version lacked."""
+        return self.repeats == "extend" and bool(self.replaces)
+
+    @property
     def stored_options(self) -> dict[str, Any]:
         own = ("paths", "checksum", "opening", "replaces", "mark")
         return self.options | {"file": {name: getattr(self, name) for name in own}}
@@ -64,6 +69,12 @@ class Arrival:
             self.path, self.modified = _place(path) + sheet, path.stat().st_mtime
             with path.open("rb") as file:
                 self.checksum = hashlib.file_digest(file, "sha256").hexdigest() + sheet
+
+    def has_bytes_of(self, load: Load) -> bool:
+        """Whether it is that very file, however it is read. The first release recorded no checksum."""
+        if load.checksum or not self.modified:
+            return bool(self.checksum) and self.checksum == load.checksum
+        return self.path in load.paths and self.modified < load.loaded_at.timestamp()
 
     def continues(self, load: Load) -> bool:
         """Whether it begins with all the lines of that load."""
@@ -104,22 +115,13 @@ class Record(list[Load]):
         last = self.last_at(arrival.path)
         if last and last.load_id in gone:
             last = None
-        if last:
-            untouched = not last.checksum and (arrival.modified or 0) < last.loaded_at.timestamp()
-            if untouched or arrival.resembles(last, 1) or arrival.continues(last):
-                return last
+        if last and (arrival.has_bytes_of(last) or arrival.resembles(last, 1) or arrival.continues(last)):
+            return last
         for load in reversed(self):
-            same_bytes = arrival.checksum and arrival.checksum == load.checksum
-            if load.load_id not in gone and (same_bytes or arrival.resembles(load, STRANGERS_PROOF)):
+            alike = arrival.has_bytes_of(load) or arrival.resembles(load, STRANGERS_PROOF)
+            if alike and load.load_id not in gone:
                 return load
         return last if replacing and last and all(last.digest != each.digest for each in others) else None
-
-    def without(self, arrivals: list[Arrival]) -> list[Load]:
-        """The loads that none of these files would bring back. A data frame may stand for any one frame."""
-        frames = [load for load in self if not load.paths][: sum(not each.path for each in arrivals)]
-        found = [*frames, *map(self.holder, arrivals), *(self.last_at(each.path) for each in arrivals)]
-        covered = {number for load in found if load for number in (load.load_id, *load.replaces)}
-        return [load for load in self if load.load_id not in covered]
 
 
 def opening(baskets: Iterable[tuple[object, list[str]]]) -> list[int]:

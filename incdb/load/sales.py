@@ -39,12 +39,10 @@ def find_name(db: Database, text: str) -> Name:
 
 
 class Sales(Table):
-    def __init__(self, db: Database, name: Name) -> None:
-        super().__init__(db, name, SALES_MARK)
-        self.loads = Table(db, name._replace(name=name.name + RECORD_SUFFIX), RECORD_MARK)
-        self.key: list[str] = []
-        """The columns of the basket's key, once the files have been read."""
-        self.record = Record()
+    def __init__(self, db: Database, name: Name, beside: str | None = None) -> None:
+        super().__init__(db, name, SALES_MARK, beside)
+        self.loads = Table(db, name._replace(name=name.name + RECORD_SUFFIX), RECORD_MARK, beside)
+        self.record, self.indexed = Record(), False
         if self.columns and not self.loads.columns:
             raise Error(
                 f"{self.loads}, the record of what {self} holds, is missing."
@@ -56,16 +54,23 @@ class Sales(Table):
         """How its last file was written."""
 
     def run(self, name: str, /, *params: object, **parts: sql.Composable) -> psycopg.Cursor[Any]:
-        return super().run(name, *params, **{"record": self.loads.name.sql, "key": names(self.key), **parts})
+        return super().run(name, *params, record=self.loads.place.sql, **parts)
 
-    def create(self, types: dict[str, str], key: Sequence[str] = ()) -> None:
-        super().create(types | {"load_id": "int4"}, key)
+    def create(self, types: dict[str, str]) -> None:
+        super().create(types | {"load_id": "int4"})
         self.run("create_record", mark=sql.Literal(RECORD_MARK))
 
+    def swap_in(self) -> None:
+        super().swap_in()
+        self.loads.columns = Table(self.db, self.loads.place, RECORD_MARK).columns
+        self.loads.swap_in()
+
     def save(self, load: Load) -> None:
-        self.run(
-            "save", load.load_id, load.file, load.lines, load.digest, load.repeats, Jsonb(load.stored_options)
-        )
+        row = load.load_id, load.file, load.loaded_at, load.lines, load.digest, load.repeats
+        self.run("save", *row, Jsonb(load.stored_options))
+
+    def lines_by_load(self) -> dict[int | None, int]:
+        return dict(self.run("lines_by_load").fetchall())
 
     def take_back(self, first_load_id: int) -> None:
         if self.created:

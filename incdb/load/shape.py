@@ -77,7 +77,7 @@ class Shape:
     def apply(self) -> None:
         table, types = self.table, {name: reading.type for name, reading in self.readings.items()}
         if not table.columns:
-            table.create(types, table.key)
+            table.create(types)
         table.add_columns(types)
         for name, reading in self.readings.items():
             if table.columns[name] != reading.type:

@@ -19,43 +19,49 @@ ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r", "\0": ""}
 
 
 class Table:
-    def __init__(self, db: Database, name: Name, mark: str) -> None:
+    def __init__(self, db: Database, name: Name, mark: str, beside: str | None = None) -> None:
+        """With `beside`, it starts empty in that schema, and the real one stays as it is until `swap_in`."""
         self.db, self.name, self.mark, self.created = db, name, mark, False
+        self.place = Name(beside, name.name) if beside else name
         found = db.run("load/load.describe", name.sql.as_string()).fetchone()
-        if found and not (found.comment or "").startswith(mark):
+        self.comment: str = (found.comment or "") if found else mark
+        if not self.comment.startswith(mark):
             raise Error(
                 f"{name} was not created by `incdb load` for this, and load writes to no other table."
                 " Name a new one with --table."
             )
-        self.columns: dict[str, str] = found.columns if found else {}
+        self.columns: dict[str, str] = found.columns if found and not beside else {}
         """The type of each. Empty until the table exists."""
         self.models: list[str] = found.models if found else []
-        """Those that watch it."""
+        """Those that watch it, or take their names from it."""
+        self.key: list[str] = []
+        """The columns that have an index."""
 
     def __str__(self) -> str:
         return ".".join(self.name)
 
     def run(self, name: str, /, *params: object, **parts: sql.Composable) -> psycopg.Cursor[Any]:
-        return self.db.execute(compose(f"load/load.{name}", table=self.name.sql, **parts), params or None)
+        query = compose(f"load/load.{name}", table=self.place.sql, key=names(self.key), **parts)
+        return self.db.execute(query, params or None)
 
     def value(self, name: str, *params: object, **parts: sql.Composable) -> Any:
         return self.run(name, *params, **parts).fetchall()[0][0]
 
-    def create(self, types: dict[str, str], key: Sequence[str] = ()) -> None:
+    def create(self, types: dict[str, str]) -> None:
         # Keys are only ever compared for equality, and bytes compare fastest.
         columns = (
-            sql.SQL('{} {} COLLATE "C"' if name in key and kind == "text" else "{} {}").format(
+            sql.SQL('{} {} COLLATE "C"' if name in self.key and kind == "text" else "{} {}").format(
                 sql.Identifier(name), sql.Identifier(kind)
             )
             for name, kind in types.items()
         )
         try:
-            self.run("create", columns=commas(columns), mark=sql.Literal(self.mark))
+            self.run("create", columns=commas(columns), mark=sql.Literal(self.comment))
         except psycopg.errors.InsufficientPrivilege:
             raise Error(
                 f"This role may not create the table {self}. Name its own schema with --table SCHEMA.NAME."
             ) from None
-        if published := self.db.run("load/load.publications", *self.name).fetchone():
+        if published := self.db.run("load/load.publications", *self.place).fetchone():
             raise Error(
                 f"The publication {published.pubname!r} would take in {self}, and halt its subscribers."
                 " Load into another database, or make the publication list its tables."
@@ -69,7 +75,24 @@ class Table:
 
     def copy(self, columns: Sequence[str], batches: Iterable[list[pa.Array]]) -> None:
         with Ahead(map(_copy_text, batches), lead=1) as encoded:
-            self.db.copy_in(compose("load/load.copy", table=self.name.sql, columns=names(columns)), encoded)
+            self.db.copy_in(compose("load/load.copy", table=self.place.sql, columns=names(columns)), encoded)
+
+    def swap_in(self) -> None:
+        """Give the real table the columns and rows of this one. A column that stays keeps its grants."""
+        real = Table(self.db, self.name, self.mark)
+        real.key, real.comment = self.key, self.comment
+        if not real.columns:
+            real.create(self.columns)
+        real.run("truncate")
+        real.add_columns(self.columns)
+        for name, kind in real.columns.items():
+            if name not in self.columns:
+                real.run("drop_column", column=sql.Identifier(name))
+            elif kind != self.columns[name]:
+                real.run("blank_column", column=sql.Identifier(name), type=sql.Identifier(self.columns[name]))
+        real.run("fill", columns=names(self.columns), source=self.place.sql)
+        if self.key and not self.db.run("load/load.indexed", self.name.sql.as_string(), self.key).rowcount:
+            real.run("index")
 
 
 def _copy_text(columns: list[pa.Array]) -> bytes:

@@ -2,36 +2,34 @@
 
 import re
 from contextlib import suppress
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
-from incdb.capture.definition import Definition, spell
+from incdb.admin import attach
+from incdb.admin.redefine import redefine
+from incdb.capture.definition import Definition, Name, spell
 from incdb.errors import Error, NoModel, UsageError
 from incdb.load.columns import Use
 from incdb.load.header import squash
 from incdb.load.spool import Spool
 from incdb.load.table import Table
-from incdb.refresh.worker import Refresh
+from incdb.refresh.worker import Refresh, Worker
 from incdb.source_options import SourceOptions
 from incdb.store.state import State
 from incdb.store.storage import Storage
-
-if TYPE_CHECKING:
-    from incdb.model import Model
 
 ROLES: dict[str, Use] = {"customer": "label", "group": "label", "quantity": "quantity", "time": "time"}
 """The source options that name one column."""
 
 
 class Target:
-    def __init__(self, model: "Model", given: SourceOptions, storage: Storage, redo: bool) -> None:
-        self.model, self.storage = model, storage
+    def __init__(self, worker: Worker, given: SourceOptions, storage: Storage, redo: bool) -> None:
+        self.worker, self.db, self.storage = worker, worker.db, storage
         self.given: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         self.notes: list[str] = []
         """What was chosen for the user."""
         self.attached: Definition | None = None
-        with suppress(NoModel), model.db.model():
-            self.attached, self.state = Definition.read(model.db), State.read(model.db)
+        with suppress(NoModel), self.db.model():
+            self.attached, self.state = Definition.read(self.db), State.read(self.db)
         self.definition = None if redo else self.attached
         """None if the model is yet to be attached."""
 
@@ -88,28 +86,37 @@ class Target:
             return literal[0].strip("'") if literal else ""
         return None if self.rest_of("value", column) is None else "0"
 
-    def attach(self, table: Table, spool: Spool) -> Refresh:
-        options = {name: value for name, value in self.given.items() if value != "none"} | asdict(
-            self.storage
-        )
-        return self.model.attach(table.name.sql.as_string(), spool.basket, spool.item, **options)
+    def pointed_at(self, tables: dict[Name, Name]) -> dict[str, str]:
+        """Those of --names and --categories that name one of these tables, with the other in its place."""
+        pointed = {}
+        for option in ("names", "categories"):
+            table, _, columns = self.given.get(option, "").rpartition("(")
+            for old, new in tables.items():
+                if squash(table) in (squash(old.name), squash(str(old))):
+                    pointed[option] = f"{new}({columns}"
+        return pointed
+
+    def attach(self, worker: Worker, sales: Table, spool: Spool, **instead: str) -> Refresh:
+        options: Any = {name: value for name, value in (self.given | instead).items() if value != "none"}
+        source = sales.place.sql.as_string()
+        with attach.attached(worker.db, self.storage, source, spool.basket, spool.item, options):
+            return worker.refresh()
 
     def refresh(self) -> Refresh:
         """If this fails, the model is as it was."""
-        model, was = self.model, self.state
-        if not self.given and self.storage == Storage():
-            return model.refresh()
-        model.set(**self.given, **asdict(self.storage))
-        with model.db.model():
-            if Definition.read(model.db) != self.definition:
-                self.notes.append("The model now has the new options.")
+        worker, was = self.worker, self.state
+        if self.given:
+            redefine(worker, cast(SourceOptions, self.given), self.storage, None)
+            with self.db.model():
+                if Definition.read(self.db) != self.definition:
+                    self.notes.append("The model now has the new options.")
+        elif self.storage != Storage():
+            worker.set(self.storage)
         try:
-            return model.refresh()
+            return worker.refresh()
         except Error:
-            model.set(
-                min_count=None if was.pinned_support else was.pinned_count or "auto",
-                min_support=was.pinned_support,
-                max_length=was.max_length or "none",
-                keep="closed" if was.keep == "closed" else "all",
-            )
+            if self.storage != Storage():
+                count = None if was.pinned_support else was.pinned_count or "auto"
+                keep = "closed" if was.keep == "closed" else "all"
+                worker.set(Storage(count, was.pinned_support, was.max_length or "none", keep))  # type: ignore[arg-type]
             raise

@@ -26,24 +26,24 @@ LIMIT 1;
 SELECT parse_ident($1) AS parts;
 
 -- name: describe
--- A relation's comment and its columns' types, and the models whose triggers are on it.
+-- A relation's comment and its columns' types, and the models that have triggers on it or take their names from it.
 SELECT
     obj_description(c.oid, 'pg_class') AS comment,
     (
         SELECT json_object_agg(attname, typname ORDER BY attnum)
         FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
-        WHERE attrelid = c.oid AND attnum > 0
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
     ) AS columns,
     ARRAY(
         SELECT DISTINCT nspname::text
-        FROM pg_trigger
-        JOIN pg_proc ON pg_proc.oid = tgfoid
-        JOIN pg_namespace AS n ON n.oid = pronamespace
-        JOIN pg_class AS version ON version.relnamespace = n.oid AND version.relname = 'incdb_version'
-        WHERE tgrelid = c.oid
+        FROM pg_class AS version
+        JOIN pg_namespace AS n ON n.oid = version.relnamespace
+        JOIN pg_proc AS p ON p.pronamespace = n.oid
+        WHERE version.relname = 'incdb_version'
+          AND (p.oid IN (SELECT tgfoid FROM pg_trigger WHERE tgrelid = c.oid) OR p.proname = 'names' AND strpos(prosrc, $1) > 0)
     ) AS models
 FROM pg_class AS c
-WHERE c.oid = to_regclass($1);
+WHERE c.oid = to_regclass($1::text);
 
 -- name: create
 -- The comments are how `load` knows its own tables. They survive a dump and restore, and not a DROP.
@@ -98,9 +98,55 @@ SELECT ARRAY(SELECT DISTINCT {column}::text FROM {table} WHERE {column} IS NOT N
 -- In a ledger of stock, it is the sales that are negative.
 SELECT coalesce(avg((quantity > 0)::int) > 0.25, true) FROM (SELECT {column} FROM {table} LIMIT 1000) AS line (quantity);
 
--- name: has_strays
--- Lines that came from no file.
-SELECT EXISTS (SELECT FROM {table} WHERE load_id IS NULL);
+-- name: lines_by_load
+SELECT load_id, count(*) FROM {table} GROUP BY 1;
+
+-- name: indexed
+-- Whether table $1 has an index on just the columns $2.
+SELECT FROM pg_index
+WHERE indrelid = $1::text::regclass
+  AND ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = indexrelid ORDER BY attnum) = $2::text[];
+
+-- name: create_schema
+CREATE SCHEMA {};
+
+-- name: drop_schema
+DROP SCHEMA IF EXISTS {} CASCADE;
+
+-- name: lock
+LOCK {table};
+
+-- name: truncate
+TRUNCATE {table};
+
+-- name: drop_column
+ALTER TABLE {table} DROP {column};
+
+-- name: blank_column
+ALTER TABLE {table} ALTER {column} TYPE {type} USING NULL;
+
+-- name: fill
+INSERT INTO {table} ({columns}) SELECT {columns} FROM {source};
+
+-- name: comment
+COMMENT ON TABLE {table} IS {mark};
+
+-- name: forget_categories
+-- A model that is built anew reads them again, if it still has any.
+DELETE FROM category;
+DELETE FROM category_vote;
+
+-- name: lone_returns
+-- The lines, from load $1 on, whose baskets hold nothing but returns.
+WITH line AS NOT MATERIALIZED (SELECT * FROM {table} WHERE {filter})
+SELECT count(*) FROM line AS returned
+WHERE load_id >= $1 AND {quantity} < 0 AND ({key}) IS NOT NULL
+  AND NOT EXISTS (SELECT FROM line WHERE ({key}) = ({returned_key}) AND coalesce({quantity}, 1) > 0);
+
+-- name: unvalued
+-- The lines, from load $1 on, that have no amount. The CASE keeps the expression from lines that it may fail on.
+SELECT count(*) FROM {table}
+WHERE load_id >= $1 AND CASE WHEN ({filter}) AND num_nulls({columns}) > 0 THEN ({value}) IS NULL END;
 
 -- name: gather_names
 INSERT INTO {table} ({item}, {name})
@@ -115,7 +161,7 @@ DELETE FROM {record} WHERE lines > 0 AND NOT EXISTS (SELECT FROM {table});
 SELECT load_id, file, loaded_at, lines, digest, repeats, options FROM {record} ORDER BY load_id;
 
 -- name: save
-INSERT INTO {record} (load_id, file, lines, digest, repeats, options) VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO {record} (load_id, file, loaded_at, lines, digest, repeats, options) VALUES ($1, $2, $3, $4, $5, $6, $7)
 ON CONFLICT (load_id) DO UPDATE SET options = excluded.options;
 
 -- name: opening
@@ -123,7 +169,8 @@ ON CONFLICT (load_id) DO UPDATE SET options = excluded.options;
 SELECT NULL AS key, array_agg({item}) AS items FROM {table} WHERE load_id = $1 GROUP BY {key} ORDER BY {key} LIMIT $2;
 
 -- name: delete_lines
-DELETE FROM {table} WHERE load_id = $1;
+WITH line AS (DELETE FROM {table} WHERE load_id = $1 RETURNING {key})
+SELECT count(DISTINCT ({key})) AS baskets FROM line;
 
 -- name: forget
 -- Take back the loads from $1 on.
@@ -147,7 +194,8 @@ WHERE ({key}) IN (SELECT * FROM unnest({arrays}))
 LIMIT 1;
 
 -- name: delete_keys
-DELETE FROM {table} WHERE ({key}) IN (SELECT * FROM unnest({arrays}));
+WITH line AS (DELETE FROM {table} WHERE ({key}) IN (SELECT * FROM unnest({arrays})) RETURNING {key})
+SELECT count(DISTINCT ({key})) AS baskets FROM line;
 
 -- name: copy
 COPY {table} ({columns}) FROM STDIN (NULL '');

@@ -5,6 +5,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
+import incdb
 from incdb import Error, UsageError
 
 RETAIL = (
@@ -19,16 +20,17 @@ def baskets(shop):
 
 
 def test_a_clear_quantity_and_name_apply_and_load_says_so(model, shop, file):
-    said = str(model.load(file("1.csv", RETAIL)))
+    said = str(model.load(first := file("1.csv", RETAIL)))
     assert "The basket is 'InvoiceNo', and the item is 'StockCode'" in said
     assert "by the column quantity" in said
+    assert "Returns in baskets of their own: 1." in said
     assert "names from the column description" in said
     assert baskets(shop) == {"1": "T1", "2": "J1"}
-    model.load(file("2.csv", "InvoiceNo,StockCode,Description / 4,M1,Milk"))
+    model.load(second := file("2.csv", "InvoiceNo,StockCode,Description / 4,M1,Milk"))
     assert model.names(["J1", "M1"]) == ["Jam", "Milk"]
 
-    model.load(file("1.csv", RETAIL), file("2.csv", RETAIL), redo=True, quantity="none", names="none")
-    assert baskets(shop) == {"1": "J1T1", "2": "J1", "C3": "T1"}
+    model.load(first, second, redo=True, quantity="none", names="none")
+    assert baskets(shop) == {"1": "J1T1", "2": "J1", "C3": "T1", "4": "M1"}
     assert model.names(["J1"]) == ["J1"]
 
 
@@ -100,3 +102,49 @@ def test_categories_come_from_a_catalogue_or_from_the_sales(model, shop, file):
     model.load(sales, categories="sales(SKU,Kind)")
     assert shop.execute("SELECT name, items FROM incdb.levels WHERE level = 1").fetchone() == ("kind", 2)
     assert model.verify() == []
+
+
+def test_lines_without_a_value_and_replaced_baskets_are_counted(model, file):
+    sales = file("1.csv", "receipt,item,price / 1,a,2 / 1,b, / 2,a,#N/A / 3,a,1")
+    assert "Lines without a value: 2." in str(model.load(sales, value="price"))
+    said = str(model.load(file("2.csv", "receipt,item,price / 1,c,1 / 2,c,1 / 4,c,1"), repeats="replace"))
+    assert "Replaced 2 baskets." in said
+    assert "without a value" not in said
+
+
+@pytest.mark.parametrize("claimed", [True, False])
+def test_two_models_catalogues_of_one_name_stay_apart(model, url, shop, file, claimed):
+    sales, header = file("1.csv", "receipt,sku / 1,a / 1,b"), "sku,name,aisle"
+    model.load(sales, catalogue=file("north/products.csv", f"{header} / a,Tea,x / b,Jam,x"))
+    if not claimed:  # As the last release left it.
+        shop.execute("COMMENT ON TABLE products IS 'A catalogue from a file, which incdb load overwrites.'")
+    with incdb.connect(url, "south") as south:
+        theirs = file("south/products.csv", f"{header} / a,Rye,x / b,Ale,y")
+        south.load(sales, table="south_sales", catalogue=theirs, categories="products(sku,aisle)")
+        assert shop.execute("SELECT items FROM south.levels WHERE level = 1").fetchone() == (2,)
+        south.load(catalogue=file("south/products.csv", f"{header} / a,Oats,x"))
+        assert model.names(["a"]) == ["Tea"]
+        model.load(catalogue=file("north/products.csv", f"{header} / a,Chai,x"))
+        assert (model.names(["a"]), south.names(["a"])) == (["Chai"], ["Oats"])
+
+
+def test_a_catalogue_of_another_name_is_an_update(model, shop, file):
+    first = file("catalogue_11.csv", "sku,name,aisle / a,Tea,x / b,Jam,x")
+    model.load(
+        file("1.csv", "receipt,sku / 1,a / 1,b"), catalogue=first, categories="catalogue_11(sku,aisle)"
+    )
+    model.load(catalogue=file("catalogue_12.csv", "sku,name,aisle / a,Chai,x / b,Jam,y"))
+    assert model.names(["a"]) == ["Chai"]
+    assert shop.execute("SELECT items FROM incdb.levels WHERE level = 1").fetchone() == (2,)
+    said = str(model.load(catalogue=file("prices.csv", "sku,price / a,3")))
+    assert "gave no names" in said
+    assert model.names(["a"]) == ["Chai"]
+    model.load(catalogue=first)
+    assert model.names(["a"]) == ["Tea"]
+    assert model.verify() == []
+
+
+def test_a_catalogue_can_be_a_data_frame(model):
+    sales = pd.DataFrame({"order_id": [1, 1], "sku": ["a", "b"]})
+    model.load(sales, catalogue=pd.DataFrame({"sku": ["a"], "name": ["Tea"]}))
+    assert model.names(["a", "b"]) == ["Tea", "b"]

@@ -180,9 +180,8 @@ def test_a_wrong_first_load_is_redone_unless_that_would_lose_sales(model, shop, 
     with pytest.raises(Error, match="no column 'shopper'"):
         model.load(first, second, basket="shopper", redo=True)
     model.create_view("best")
-    with pytest.raises(Error, match="discard the saved view best"):
-        model.load(first, second, basket="customer", redo=True)
-    model.drop_view("best")
     assert baskets(shop) == {"1": "a", "2": "bc", "3": "a"}
     model.load(first, second, basket="customer", redo=True)
     assert baskets(shop) == {"x": "abc", "y": "a"}
+    assert [view.name for view in model.views()] == ["best"]
+    assert model.verify() == []
