@@ -7,7 +7,7 @@ from incdb.model import Model
 
 OWN_OPTIONS = (
     "table repeats redo catalogue layout basket item ignore split first_item blank codes header skip sheet"
-    " delimiter encoding dates decimal"
+    " blank_keys spanning delimiter encoding dates decimal"
 )
 
 
@@ -28,7 +28,7 @@ def register(commands: options.Commands) -> None:
         choices=("replace", "extend", "apart"),
         help="what to do with baskets that are in the table already",
     )
-    add("--redo", action="store_true", help="discard the table and the model, and load these files anew")
+    add("--redo", action="store_true", help="load these files anew, with these options alone")
     add(
         "--catalogue",
         action="append",
@@ -47,6 +47,8 @@ def register(commands: options.Commands) -> None:
     add("--ignore", metavar="COL[,COL]", help="columns to leave out")
     add("--split", metavar="CHAR", help="what separates the items in a cell that lists several")
     add("--blank", metavar="WORD[,WORD]", help="what stands for no basket or no item, such as nan")
+    add("--blank-keys", choices=("fill", "drop"), help="whether a line without a key joins the basket above")
+    add("--spanning", action="store_const", const=True, help="a basket may span days or customers")
     add("--codes", choices=("plain", "verbatim"), help="whether to read the code 39.0 as 39")
     add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
     add("--skip", type=int, metavar="N", help="leave out the first N lines")

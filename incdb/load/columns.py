@@ -20,6 +20,7 @@ from incdb.load.values import (
     MISSING,
     MOMENTS,
     PLAIN_CODE,
+    SERIAL_MOMENTS,
     TEXT,
     Reading,
 )
@@ -38,7 +39,7 @@ NOUNS = {
     "timestamptz": "a date with a time zone",
 }
 
-Use = Literal["code", "key", "label", "time", "quantity", "expression"] | None
+Use = Literal["code", "key", "label", "time", "number", "expression"] | None
 """What the model does with a column. A `key` is one of several columns, and a `label` a customer or group."""
 
 
@@ -68,7 +69,7 @@ class Column:
         if self.stored not in NOUNS and (self.stored or self.use in ("code", "label")):
             return self._text()
         if not self.sample:
-            kind = self.stored or {"time": "timestamp", "quantity": "int8"}.get(self.use or "")
+            kind = self.stored or {"time": "timestamp", "number": "int8"}.get(self.use or "")
             return INTEGER._replace(type=kind) if kind else TEXT
         try:
             return self._typed()
@@ -113,8 +114,14 @@ class Column:
         complaint = f"which is not {NOUNS[nearest.type]}"
         # As text, dates would still compare, and wrongly.
         dates = mostly and nearest in MOMENTS and self.use == "expression"
-        if self.stored or dates or self.use in ("time", "quantity"):
-            raise misfit.fault(f"{complaint}.{' Mend that line.' * bool(self.use)}")
+        if self.stored or dates or self.use in ("time", "number"):
+            example = "2025-01-31 08:26" if nearest.type.startswith(("date", "time")) else "1234.50"
+            remedy = (
+                " Mend that line."
+                if mostly
+                else f" Export the column in the form {example}, or name another."
+            )
+            raise misfit.fault(f"{complaint}.{remedy * bool(self.use)}")
         if mostly and self.use != "key":
             log.warning("%s", misfit.fault(f"{complaint}, so the column is kept as text."))
         return self._text()
@@ -123,10 +130,11 @@ class Column:
         # 1.234 is a fraction where commas separate the fields, and in formats that have numbers of their own.
         point = not self.format.decimal and all(each.grid.delimiter in (",", None) for each in self.spools)
         numbers = [INTEGER, *[DECIMAL] * point, *GROUPED]
-        wanted = {"time": MOMENTS, "key": MOMENTS, "quantity": numbers}.get(self.use or "")
+        moments = [*MOMENTS, *SERIAL_MOMENTS] if self.use == "time" else MOMENTS
+        wanted = {"time": moments, "key": moments, "number": numbers}.get(self.use or "")
         return [
             each
-            for each in (not self.stored and wanted) or [*numbers, BOOLEAN, *MOMENTS]
+            for each in (not self.stored and wanted) or [*numbers, BOOLEAN, *moments]
             if not each.option or getattr(self.format, each.option) in (None, each.choice)
             if not self.stored or WIDER.get(each.type, each.type) == WIDER.get(self.stored, self.stored)
         ]

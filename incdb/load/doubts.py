@@ -8,10 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from incdb.errors import Error
+from incdb.load import baskets
 from incdb.load.header import (
     ABSENT,
     BASKET_NAMES,
@@ -25,15 +23,19 @@ from incdb.load.header import (
     matching,
 )
 from incdb.load.layout import FEW_ROWS, Layout
-from incdb.load.spool import INCOMPLETE, SALES, Spool
-
-NO_VALUE = ("nan", "NaN", "None", "NONE", "null", "NULL", "NA", "N/A", "n/a", "#N/A", "<NA>", "\\N")
+from incdb.load.spool import Spool
 
 
 def ask(spool: Spool, first: bool) -> None:
     """`first`: the table has no file yet that this one could take after."""
-    signs = [_delimiter, _title, _header, _blank_columns, _other_columns, _no_values]
-    for doubts in [*signs, _single_items] if first else signs:
+    signs = [_delimiter, _title, _header, baskets.blank_cells, _other_columns, baskets.missing_values]
+    signs += [
+        baskets.lost_digits,
+        baskets.lists_as_items,
+        baskets.quantities_in_items,
+        baskets.spanning_baskets,
+    ]
+    for doubts in [*signs, baskets.single_items] if first else signs:
         for doubt in doubts(spool):
             raise Error(f"{spool.name} {doubt}")
 
@@ -102,18 +104,6 @@ def _has_digit(cell: str) -> bool:
     return any(map(str.isdigit, cell))
 
 
-def _blank_columns(spool: Spool) -> Iterator[str]:
-    layout, format = spool.layout, spool.layout.format
-    if layout.kind == "lines":
-        lacking, rows = spool.rows[INCOMPLETE], spool.rows[INCOMPLETE] + spool.rows[SALES]
-        if not (format.basket and format.item) and lacking > 1 and 2 * lacking >= rows:
-            chosen = " or ".join(repr(layout.names[i]) for i in (*layout.basket, layout.item or 0))
-            yield (
-                f"has no {chosen} in {lacking:,} of its {rows:,} rows. Give --basket COL and --item COL, to"
-                f" choose others or to confirm those. Its columns are {listed(layout.names)}."
-            )
-
-
 def _other_columns(spool: Spool) -> Iterator[str]:
     """Where a row is a basket: a receipt, a count, a total or a remark among the items."""
     layout = spool.layout
@@ -139,35 +129,3 @@ def _other_columns(spool: Spool) -> Iterator[str]:
                 f"has a column {name!r} of {listed(cells, 3)}, which may not be items. Give --basket"
                 f" {i + 1} if it is the receipt, --ignore {i + 1} to drop it, or --ignore none to keep it."
             )
-
-
-def _no_values(spool: Spool) -> Iterator[str]:
-    if spool.layout.format.blank is None:
-        for lines, columns in spool.read([spool.item, *([] if spool.numbered else spool.basket)]):
-            for values in columns:
-                for at in pc.indices_nonzero(pc.is_in(values, pa.array(NO_VALUE)))[:1].to_pylist():
-                    word = values[at].as_py()
-                    yield (
-                        f"has {word!r} for a basket or an item in row {lines[at]}. Give --blank {word!r} if"
-                        " it stands for no value, or --blank none if it is a name."
-                    )
-
-
-def _single_items(spool: Spool) -> Iterator[str]:
-    """Baskets that all have one item mean a key that is a line's own, or whole baskets in one cell."""
-    format, sample = spool.layout.format, spool.sample()
-    keys, items = {key for key, _ in sample}, [item for _, items in sample for item in items]
-    if format.split is not None or len(keys) < 2 or len(keys) < len(items) or spool.grid.lists:
-        return
-    if marks := [mark for mark in ",;|" if 4 * sum(mark in item for item in items) >= len(items)]:
-        example = next(item for item in items if marks[0] in item)
-        yield (
-            f"has one item in each basket, such as {example[:60]!r}. Give --split {marks[0]!r} if that is a"
-            " list of items, or --split none if it is one."
-        )
-    if len(keys) > 2 and not (format.basket or format.layout):
-        yield (
-            f"has one item in each basket, read as {spool.layout} Give --basket COL[,COL] if other columns"
-            f" tell the baskets ({listed(spool.layout.names)}), --split CHAR if a cell lists several items,"
-            " or --split none if that is right."
-        )

@@ -11,6 +11,7 @@ CHOICES = {
     "dates": ("day-first", "month-first", "year-first"),
     "decimal": ("point", "comma"),
     "codes": ("plain", "verbatim"),
+    "blank_keys": ("fill", "drop"),
 }
 REMEMBERED = (
     "layout",
@@ -20,6 +21,8 @@ REMEMBERED = (
     "split",
     "first_item",
     "blank",
+    "blank_keys",
+    "spanning",
     "dates",
     "decimal",
     "codes",
@@ -38,6 +41,8 @@ class Format:
     split: str | None = None
     first_item: int | None = None
     blank: Sequence[str] | None = None
+    blank_keys: str | None = None
+    spanning: bool | None = None
     dates: str | None = None
     decimal: str | None = None
     codes: str | None = None
@@ -52,7 +57,7 @@ class Format:
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
             if getattr(self, name) is not None:
-                check_choice(f"--{name}", getattr(self, name), choices)
+                check_choice(f"--{name.replace('_', '-')}", getattr(self, name), choices)
         if self.item and self.layout not in (None, "lines"):
             raise UsageError(f"In the {self.layout} layout no one column holds the item. Leave out --item.")
         for option, mark in (("--delimiter", self.delimiter), ("--split", self.split or None)):

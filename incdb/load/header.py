@@ -58,7 +58,8 @@ class Head:
         # pandas leaves the first name blank.
         self.top = next((row for row in rows if row.filled >= max(usual - (not row.cells[0]), 2)), rows[0])
         """The first row that is as full as most are. What stands above it may be a title."""
-        self.mentioned = [*(format.basket or ()), *(format.ignore or ()), *format.roles.values()]
+        roles = [name.strip() for each in format.roles.values() for name in each.split(",")]
+        self.mentioned = [*(format.basket or ()), *(format.ignore or ()), *roles]
         """The columns that options say hold no items."""
 
     def below(self, row: Row) -> list[Row]:
@@ -136,5 +137,5 @@ def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"-?\d[\d.,:/ -]*", cell))
 
 
-def listed(names: Sequence[str], most: int = 20) -> str:
+def listed(names: Sequence[str], most: int = 200) -> str:
     return ", ".join(repr(name[:40]) for name in names[:most]) + ", ..." * (len(names) > most)

@@ -40,6 +40,8 @@ class Layout:
     item: int | None
     roles: dict[str, int]
     ignored: list[int]
+    date_and_time: list[int]
+    """The two columns that make up --time, if it is not one."""
 
     @property
     def start(self) -> int:
@@ -48,7 +50,7 @@ class Layout:
     @property
     def itemless(self) -> list[int]:
         """The columns that hold no items, where a row is a basket."""
-        return [*self.basket, *self.roles.values(), *self.ignored]
+        return [*self.basket, *self.roles.values(), *self.date_and_time, *self.ignored]
 
     def __str__(self) -> str:
         def columns(numbers: list[int]) -> str:
@@ -73,7 +75,17 @@ def find_layout(grid: Grid, format: Format, earlier: Format) -> Layout:
     if not kind and _may_inherit(head, earlier):
         kind = earlier.layout
     if kind and kind == earlier.layout:
-        inherited = ("basket", "item", "ignore", "split", "first_item", "blank")
+        inherited = (
+            "basket",
+            "item",
+            "ignore",
+            "split",
+            "first_item",
+            "blank",
+            "blank_keys",
+            "spanning",
+            "codes",
+        )
         unsaid = {name: getattr(earlier, name) for name in inherited if getattr(format, name) is None}
         head = Head(head.rows, replace(format, **unsaid))
     try:
@@ -142,10 +154,13 @@ def _layout(grid: Grid, head: Head, kind: str, given: Format) -> Layout:
         item = _familiar_column(names, ITEM_NAMES, "item") if item is None else item
     # A later file need not have the columns that an earlier one had to leave out.
     ignored = [_column(names, name) for name in format.ignore or () if given.ignore or _find(names, name)]
-    roles = {role: _column(names, name) for role, name in format.roles.items()}
+    pair = _date_and_time(names, format.roles["time"]) if "time" in format.roles else []
+    roles = {
+        role: _column(names, name) for role, name in format.roles.items() if not (pair and role == "time")
+    }
     if len({*basket, item}) <= len(basket) or {*basket, item, *roles.values()} & {*ignored}:
         raise Unclear("cannot have one column in two roles. Check --basket, --item and --ignore.")
-    return Layout(kind, format, header, rows, names, basket, item, roles, ignored)
+    return Layout(kind, format, header, rows, names, basket, item, roles, ignored, pair)
 
 
 def _names(header: Row | None, rows: list[Row], ragged: bool) -> list[str]:
@@ -172,6 +187,15 @@ def _column(names: list[str], name: str) -> int:
             " Name one of them, or give its number from 1."
         )
     return found[0]
+
+
+def _date_and_time(names: list[str], name: str) -> list[int]:
+    """`Date,Time` as the user gives them, or `date_time` as the model knows their joined column."""
+    cuts = [] if _find(names, name) else re.finditer("[,_]", name)
+    pairs = (
+        _find(names, name[: cut.start()].strip()) + _find(names, name[cut.end() :].strip()) for cut in cuts
+    )
+    return next((pair for pair in pairs if len(pair) == 2), [])
 
 
 def _familiar_column(names: list[str], patterns: list[str], role: str) -> int:

@@ -14,8 +14,13 @@ from incdb.load.spool import Spool
 from incdb.load.target import Target
 from incdb.load.values import INTEGER, Reading
 
-UNFIT = {"time": "text", "quantity": "text", "expression": "text", "label": "numeric"}
-"""For each use, a type that the column may have only because nothing used it."""
+UNFIT = {
+    "time": ("text", "int8", "numeric"),
+    "number": ("text",),
+    "expression": ("text",),
+    "label": ("numeric",),
+}
+"""For each use, the types that the column may have only because nothing used it."""
 
 
 def align(table: Sales, model: Definition | None, spools: list[Spool]) -> None:
@@ -55,20 +60,22 @@ class Shape:
         uses = target.uses(first, names)
         for spool in new:
             for name in sorted(uses.keys() - spool.names):
-                if uses[name] != "quantity" or target.example(name) is not None:
+                if name != target.option("quantity") or target.example(name) is not None:
                     raise Error(
                         f"{spool.name} has no column {name!r}, which the model uses. Export it with that."
                     )
                 logging.getLogger("incdb").warning(
                     "%s has no column %r, so every line counts.", spool.name, name
                 )
+        if table.record and first.layout.date_and_time and first.roles["time"] not in table.columns:
+            raise Error(f"The lines in {table} were loaded without that --time. Load them again with --redo.")
 
         shared = bool(set(table.models) - {table.db.schema})  # Another model may use any column, as it is.
         settled = table.columns if shared else target.definition.columns if target.definition else []
         for name in names:
             having = [spool for spool in new if name in spool.names]
             use = uses.get(name) or ("expression" if shared else None)
-            unfit = bool(use) and name not in settled and table.columns.get(name, "") == UNFIT.get(use or "")
+            unfit = bool(use) and name not in settled and table.columns.get(name) in UNFIT.get(use or "", ())
             if first.numbered and name in first.basket:
                 self.readings[name] = INTEGER
             elif having or unfit:

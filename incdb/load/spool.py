@@ -39,11 +39,19 @@ class Spool:
         self.lines = self._baskets = 0
         self.rows = Counter[str]()
         """How many of the file's rows there are of each kind."""
+        self.blanks = Counter[str]()
+        """How many lines lack the item, and each column of the key."""
+        self.dropped = 0
+        """How many of those lack both, and so are not kept."""
+        self._above: dict[int | str, pa.Array] = {}
+        """For --blank-keys fill: the cells of the last line that had a key."""
         self._named = _table_columns(grid, layout)
         self.names = list(self._named.values())
         self.basket = [self._named[i] for i in layout.basket] or [self._named["number"]]
         self.item = self._named["items" if layout.item is None else layout.item]
         self.roles = {role: self._named[i] for role, i in layout.roles.items()}
+        if layout.date_and_time:
+            self.roles["time"] = self._named["time"]
 
         types = [pa.int64() if i == "number" else pa.string() for i in self._named]
         schema = pa.schema((str(i), kind) for i, kind in enumerate([*types, pa.int64()]))
@@ -66,13 +74,18 @@ class Spool:
     def rename(self, moves: dict[str, str]) -> None:
         self.names = [moves.get(name, name) for name in self.names]
         self.basket = [moves.get(name, name) for name in self.basket]
+        self.blanks = Counter({moves.get(name, name): count for name, count in self.blanks.items()})
         self.item = moves.get(self.item, self.item)
         self.roles = {role: moves.get(name, name) for role, name in self.roles.items()}
+
+    def column_of(self, name: str) -> int:
+        """Where the file has that column of the table."""
+        return int(list(self._named)[self.names.index(name)])
 
     def read(self, names: Sequence[str]) -> Iterator[tuple[pa.Array, list[pa.Array]]]:
         """Batches of the lines' numbers, and of these columns."""
         fields = [self.names.index(name) for name in names] + [len(self.names)]
-        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
+        options = pa.ipc.IpcReadOptions(included_fields=sorted(set(fields)), use_threads=False)
         with pa.OSFile(str(self.path)) as file, pa.ipc.open_file(file, options=options) as reader:
             for batch in map(reader.get_batch, range(reader.num_record_batches)):
                 yield batch.columns[-1], [batch[str(field)] for field in fields[:-1]]
@@ -85,8 +98,9 @@ class Spool:
 
     def digest(self, lines: int) -> bytes:
         """Of so many first lines, whatever the file's name, format and order of columns. It is stored."""
-        hashes = [(hashlib.sha256(), hashlib.sha256()) for _ in self.names]
-        for numbers, columns in self.read(self.names):
+        names = [name for i, name in zip(self._named, self.names, strict=True) if i != "time"]
+        hashes = [(hashlib.sha256(), hashlib.sha256()) for _ in names]
+        for numbers, columns in self.read(names):
             for values, (sizes, texts) in zip(columns, hashes, strict=True):
                 if pa.types.is_integer(values.type):
                     sizes.update(values[:lines].to_numpy())
@@ -104,6 +118,9 @@ class Spool:
         for i in self._named:
             if i == "number":
                 columns[i] = pa.array(self._baskets + 1 + np.searchsorted(rows, owners))
+            elif i == "time":
+                parts = (batch.column(each, owners) for each in self.layout.date_and_time)
+                columns[i] = pc.utf8_trim_whitespace(pc.binary_join_element_wise(*parts, " "))
             elif isinstance(i, str) or i == self.layout.item:
                 columns[i] = items
             elif i in self.grid.lists:
@@ -112,15 +129,32 @@ class Spool:
                 columns[i] = batch.column(i, owners)
         self._baskets += len(rows)
 
-        present = []
-        for i, name in self._named.items():
-            if i != "number" and name in (*self.basket, self.item):
-                columns[i] = self._codes(columns[i], name, batch.lines[owners])
-                present.append(pc.binary_length(columns[i]).to_numpy() > 0)
+        codes = {
+            i: name for i, name in self._named.items() if i != "number" and name in (*self.basket, self.item)
+        }
+        for i, name in codes.items():
+            columns[i] = self._codes(columns[i], name, batch.lines[owners])
+        if self.layout.format.blank_keys == "fill" and not self.numbered:
+            self._fill_keys(columns)
+        present = [pc.binary_length(columns[i]).to_numpy() > 0 for i in codes]
         sales = np.count_nonzero(np.bincount(owners[np.all(present, axis=0)]))
         self.rows.update({SALES: int(sales), INCOMPLETE: len(rows) - int(sales)})
         lines, kept = [*columns.values(), pa.array(batch.lines[owners])], np.any(present, axis=0)
+        self.dropped += int(np.sum(~kept))
+        self.blanks.update(
+            {name: int(np.sum(~has)) for name, has in zip(codes.values(), present, strict=True)}
+        )
         return lines if kept.all() else [values.filter(kept) for values in lines]
+
+    def _fill_keys(self, columns: dict[int | str, pa.Array]) -> None:
+        """A line without a key takes it, and its time, customer and group, from the last line with one."""
+        keyed = np.all([pc.binary_length(columns[i]).to_numpy() > 0 for i in self.layout.basket], axis=0)
+        shared = {*self.basket, *(name for role, name in self.roles.items() if role != "quantity")}
+        for i in [i for i, name in self._named.items() if name in shared]:
+            known = [self._above.get(i, pa.array([""])), pc.if_else(keyed, columns[i], None)]
+            filled = pc.fill_null_forward(pa.concat_arrays(known))
+            self._above[i] = filled[-1:]
+            columns[i] = pc.if_else(pc.equal(columns[i], ""), filled[1:], columns[i])
 
     def _body(self, batch: Rows) -> Numbers:
         """The rows that are neither blank, nor a title or a header."""
@@ -170,13 +204,17 @@ def column_names(header: Sequence[str]) -> list[str]:
 
 def _table_columns(grid: Grid, layout: Layout) -> dict[int | str, str]:
     """The name in the table of each column that is kept, of the basket's `number`, and of its `items`."""
+    time = [" ".join(layout.names[i] for i in layout.date_and_time)] * bool(layout.date_and_time)
     if layout.item is not None:
         if len(layout.names) > MAX_COLUMNS:
             raise LimitError(f"{grid.name} passes the limit of {MAX_COLUMNS:,} columns. Try --layout matrix.")
-        return {i: name for i, name in enumerate(column_names(layout.names)) if i not in layout.ignored}
-    carried = list(dict.fromkeys([*layout.basket, *layout.roles.values()]))
-    item, key, *others = column_names(["item", "basket", *(layout.names[i] for i in carried)])
+        places: list[int | str] = [*range(len(layout.names)), "time"]
+        pairs = zip(places, column_names(layout.names + time), strict=False)
+        return {i: name for i, name in pairs if i not in layout.ignored}
+    carried: list[int] = list(dict.fromkeys([*layout.basket, *layout.roles.values(), *layout.date_and_time]))
+    item, key, *others = column_names(["item", "basket", *(layout.names[i] for i in carried), *time])
     named: dict[int | str, str] = {} if layout.basket else {"number": key}
-    for i, name in zip(carried, others, strict=True):
+    places = [*carried, "time"]
+    for i, name in zip(places, others, strict=False):
         named[i] = key if [i] == layout.basket else name
     return named | {"items": item}

@@ -17,7 +17,7 @@ from incdb.source_options import SourceOptions
 from incdb.store.state import State
 from incdb.store.storage import Storage
 
-ROLES: dict[str, Use] = {"customer": "label", "group": "label", "quantity": "quantity", "time": "time"}
+ROLES: dict[str, Use] = {"customer": "label", "group": "label", "quantity": "number", "time": "time"}
 """The source options that name one column."""
 
 
@@ -66,7 +66,8 @@ class Target:
         """What the model is to do with each of these columns that it needs."""
         uses: dict[str, Use] = {name: "expression" for name in columns if self.example(name) is not None}
         if quantity := self.option("quantity"):
-            uses[quantity] = "quantity"
+            uses[quantity] = "number"
+        uses |= {name: "number" for name in columns if self.option("value") == spell(name)}
         uses |= dict.fromkeys(spool.basket, "key" if len(spool.basket) > 1 else "code")
         for role, name in spool.roles.items():
             if role == "time" or name not in spool.basket:

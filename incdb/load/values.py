@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime, timedelta
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -19,8 +19,12 @@ EXPONENT = r"([eE][+-]?\d{1,3})?"
 DAY = r"\d{1,4}[-./ ]+(?:\d\d?|[A-Za-z]{3,9})[-./ ,]+\d{1,4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}|\d{8}"
 MINUTES = r":[0-5]\d(?::[0-5]\d(?:\.\d{1,9})?)?"
 CLOCK = rf"(?:,? +|T)(?:(?:0?[1-9]|1[0-2]){MINUTES} ?[AaPp][Mm]|(?:[01]?\d|2[0-3]){MINUTES})"
-ZONE = r" ?(?:Z|UTC|GMT|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)"
+ZONE = r" ?(?:Z|UTC|GMT|[PME][SD]T|CES?T|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)"
 TIMES = {"date": "", "timestamp": f"(?:{CLOCK})?", "timestamptz": CLOCK + ZONE}
+CURRENCY = (
+    r"[A-Z]{0,3}\p{Sc}|Rp\.?|Rs\.?|kr\.?|zł|Kč|Ft|lei|AUD|BRL|CAD|CHF|DKK|EUR|GBP|IDR|INR|NOK|PLN|SEK|USD"
+)
+SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 
@@ -53,10 +57,13 @@ def _plain_code(values: pa.Array) -> pa.Array:
 def _grouped_number(mark: str, separator: str, values: pa.Array) -> pa.Array:
     """As people write them: 1,234.50, -$3, or (3) for -3."""
     values = pc.utf8_normalize(values, "NFKC")  # Full-width digits, and every kind of space.
-    values = pc.replace_substring_regex(values, r"\s*[$€£¥]\s*", "")
+    values = pc.replace_substring_regex(
+        values, rf"^([-(\x{{2212}}]?) *(?:{CURRENCY}) *| *(?:{CURRENCY})(\)?)$", r"\1\2"
+    )
     values = pc.replace_substring_regex(values, r"^\((.*)\)$|^(.*)-$|^\x{2212}(.*)$", r"-\1\2\3")
     gap = rf"[{separator} '\x{{2019}}]"
-    whole = rf"({WHOLE}|[1-9]\d?\d?({gap}\d{{3}}){{1,5}})"
+    indian = rf"(?:[{separator}]\d\d){{1,5}}[{separator}]\d{{3}}"  # 1,23,456
+    whole = rf"({WHOLE}|[1-9]\d?\d?(({gap}\d{{3}}){{1,5}}|{indian}))"
     values = _only(rf"-?({whole}([{mark}]\d{{1,40}})?|[{mark}]\d{{1,40}}){EXPONENT}", values)
     return pc.replace_substring(pc.replace_substring_regex(values, gap, ""), mark, ".")
 
@@ -70,6 +77,16 @@ def _iso_moment(kind: str, values: pa.Array) -> pa.Array:
 def _moment(kind: str, order: str, values: pa.Array) -> pa.Array:
     day, time = pc.extract_regex(values, f"^(?P<day>{DAY})(?P<time>{TIMES[kind]})$").flatten()
     return pc.binary_join_element_wise(_days(order, day), time, "")
+
+
+def _serial_moment(kind: str, values: pa.Array) -> pa.Array:
+    """Days since 1900, as a spreadsheet shows a date that has lost its format. These are 1982 to 2091."""
+
+    def moment(days: str) -> str:
+        return str(SPREADSHEET_EPOCH + timedelta(seconds=round(86400 * float(days.replace(",", ".")))))
+
+    days = _only(r"[3-6]\d{4}" + r"([.,]\d+)?" * (kind == "timestamp"), values)
+    return pa.array([each and moment(each) for each in days.to_pylist()], pa.string())
 
 
 def _days(order: str, values: pa.Array) -> pa.Array:
@@ -115,3 +132,4 @@ MOMENTS = [Reading(kind, partial(_iso_moment, kind)) for kind in TIMES] + [
     for kind in TIMES
     for order in CHOICES["dates"]
 ]
+SERIAL_MOMENTS = [Reading(kind, partial(_serial_moment, kind)) for kind in ("date", "timestamp")]

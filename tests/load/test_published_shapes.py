@@ -20,7 +20,7 @@ THREE = {"tea": 3, "milk": 2, "jam": 2}
 @pytest.mark.parametrize(
     ("text", "options", "question", "answer", "baskets", "counts"),
     [
-        (SHOP_EXPORT, {}, "no 'Receipt Number'.* in 4 of its 4 rows.*--basket.*'Lineitem name'",
+        (SHOP_EXPORT, {}, "or 'Receipt Number' in 4 of its 4 rows.*--basket.*'Lineitem name'",
          {"basket": ["Name"], "item": "Lineitem name"}, 2, {"Tea": 2, "Milk": 1, "Jam": 1}),
         (SPARSE_SKU, {}, "'SKU' in 4 of its 5 rows.*--item", {"item": "Item"}, 3,
          {"Tea": 2, "Milk": 2, "Jam": 1}),
