@@ -1,6 +1,7 @@
 """Whether a model is the one that this program would have installed."""
 
 import hashlib
+import re
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -14,6 +15,18 @@ FORMAT = "0003"
 TEMPLATES = ("capture/categories.sql", "capture/names.sql", "capture/triggers.sql")
 """Of the functions that are written anew for each source."""
 
+TOKEN = re.compile(
+    r"""
+    \s* (?:
+        --.* | /\*(?s:.*?)\*/            # Comments, which are dropped like white space.
+      | ( [Ee]'(?:[^'\\]|\\.|'')*'       # A string with escapes,
+        | (?:'[^']*')+ | (?:"[^"]*")+    # a plain one, or a quoted name: each is one token.
+        | \w+ | \S ) )
+    """,
+    re.VERBOSE,
+)
+DESCRIPTION = re.compile(r"\bCOMMENT\0ON\0.*?\0;(\0|$)", re.DOTALL)
+
 
 def scripts() -> list[str]:
     """The scripts that create the views and functions, in the order in which they run."""
@@ -23,9 +36,17 @@ def scripts() -> list[str]:
 
 @cache
 def digest() -> str:
-    """Changes with any view or function."""
+    """Changes with the code of any view or function."""
     templates = [files("incdb.sql").joinpath(name).read_text(encoding="utf-8") for name in TEMPLATES]
-    return hashlib.sha256("\0".join([*scripts(), *templates]).encode()).hexdigest()
+    return hashlib.sha256(code("\n".join([*scripts(), *templates])).encode()).hexdigest()
+
+
+def code(script: str) -> str:
+    """What a script does, without its layout, its comments and its COMMENT ON statements.
+
+    Text between dollar quotes is taken for code, since the scripts use those only for functions' bodies.
+    """
+    return DESCRIPTION.sub("", "\0".join(filter(None, TOKEN.findall(script)))).rstrip("\0")
 
 
 def refuse_newer(schema: str, found: Any) -> None:

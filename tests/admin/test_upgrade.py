@@ -76,6 +76,25 @@ def test_no_script_could_replace_a_users_namesake():
     assert not [script for script in version.scripts() if "OR REPLACE" in script]
 
 
+def test_only_a_change_of_code_asks_for_an_upgrade(release, mined):
+    script = """CREATE FUNCTION f(n int) RETURNS text LANGUAGE sql AS $$SELECT 'a -- b' || E'\\'  ' || -n$$;
+        CREATE VIEW "a b" AS SELECT 1 AS n; COMMENT ON VIEW "a b" IS 'One; it''s 1.'; SELECT 2;"""
+    release(script)
+    model = mined("ab")
+    for old, new in [
+        ("SELECT", "-- It's new.\n    SELECT /* and\n more */"),
+        (" || ", "||"),
+        ("One;", "A row;"),
+        ("2;", "2; COMMENT ON FUNCTION f IS 'Text.';"),
+    ]:
+        release(script.replace(old, new))
+        assert not model.upgrade(), new
+    for old, new in [("-- b", "-- c"), ("'  '", "' '"), ('"a b"', '"a  b"'), ("-n", "n"), ("2;", "3;")]:
+        release(script.replace(old, new))
+        with pytest.raises(incdb.Error, match="incdb upgrade"):
+            model.refresh()
+
+
 def test_any_view_or_function_can_be_added_changed_or_removed(release, shop, mined, cli):
     mined("ab ab a")
     assert "already" in cli("upgrade").out
