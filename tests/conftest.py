@@ -185,6 +185,7 @@ def pg_bin():
 
 @pytest.fixture(scope="session")
 def data():
+    """Once a folder is named, a test fails, and does not skip, if that or a file in it is missing."""
     if not os.environ.get("INCDB_DATA"):
         pytest.skip("needs the public data sets; name their folder in INCDB_DATA")
     return Path(os.environ["INCDB_DATA"]).resolve(strict=True)
