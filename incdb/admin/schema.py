@@ -1,6 +1,7 @@
 """Creates and migrates a model's schema: tables through Alembic, then the views and functions."""
 
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from psycopg import Cursor, errors, sql
@@ -39,12 +40,12 @@ def create(db: Database) -> None:
         migrate(db)
         install(db)
     if found is None:
-        db.run("admin/schema.mark_created")
+        db.execute("INSERT INTO incdb_object (kind, name) VALUES ('schema', '')")
 
 
 def was_created(db: Database) -> bool:
     """Whether the schema came with the model, and so should go with it."""
-    return db.run("admin/schema.was_created").rowcount == 1
+    return db.execute("SELECT FROM incdb_object WHERE kind = 'schema'").rowcount == 1
 
 
 def _create_schema(db: Database) -> None:
@@ -99,17 +100,26 @@ def migrate(db: Database) -> None:
             ) from None
 
 
+def run_scripts(folder: Path) -> None:
+    """For a migration: run the SQL files of its folder, in the order of their names."""
+    from alembic import op
+
+    for script in sorted(folder.glob("*.sql")):
+        text = script.read_text(encoding="utf-8")
+        op.get_bind().exec_driver_sql(text, execution_options={"no_parameters": True})
+
+
 def install(db: Database) -> None:
     """Create the views and functions, of which none may exist."""
     with record.recording(db, scripted=True):
         for script in version.scripts():
             db.execute(script)
-    db.run("admin/schema.mark_installed", version.digest(), db.schema)
+    db.execute("UPDATE incdb_version SET scripts = $1, installed_in = $2", [version.digest(), db.schema])
 
 
 def take_over(db: Database) -> Any:
     """Make sure that a model of any earlier version has a record. Returns its row of `incdb_version`."""
-    [found] = db.run("admin/schema.version")
+    [found] = db.execute("TABLE incdb_version")
     version.refuse_newer(db.schema, found)
     db.run("admin/schema.wait_briefly")
     if found.version_num == "0001":

@@ -66,10 +66,11 @@ class Snapshot:
 
     def convert(self) -> None:
         """Share the rows of an `outdated` snapshot out between two tables."""
+        old = sql.Identifier(self.parts["old"])
         self._run("set_rows_aside")
         self._split()
-        self._run("renew", source=sql.Identifier(self.parts["old"]))
-        self._run("drop_old_rows")
+        self._run("renew", source=old)
+        self.db.execute(sql.SQL("DROP TABLE {}").format(old))
 
     def _split(self) -> None:
         """Put the view and its two tables in the place of one empty table."""

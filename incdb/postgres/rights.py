@@ -30,10 +30,10 @@ def as_owner(db: Database, command: str) -> AbstractContextManager[None]:
 
 @contextmanager
 def acting_as(db: Database, role: str) -> Iterator[None]:
-    [(before,)] = db.run("postgres/rights.acting")
-    db.run("postgres/rights.become", role)
+    [(before,)] = db.execute("SELECT current_setting('role')")
+    db.execute("SELECT set_config('role', $1, true)", [role])
     yield
-    db.run("postgres/rights.become", before)
+    db.execute("SELECT set_config('role', $1, true)", [before])
 
 
 def levels(db: Database) -> list[Any]:

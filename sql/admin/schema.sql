@@ -15,19 +15,6 @@ SELECT
 FROM pg_namespace AS n
 WHERE nspname = $1;
 
--- name: mark_created
--- Only a schema with this row goes when its model is detached.
-INSERT INTO incdb_object (kind, name) VALUES ('schema', '');
-
--- name: was_created
-SELECT FROM incdb_object WHERE kind = 'schema';
-
--- name: version
-SELECT * FROM incdb_version;
-
--- name: mark_installed
-UPDATE incdb_version SET scripts = $1, installed_in = $2;
-
 -- name: wait_briefly
 -- Readers queue behind a wait for a lock, so the wait is short.
 SET LOCAL lock_timeout = '40ms';

@@ -104,6 +104,3 @@ SELECT policyname AS name FROM pg_policies WHERE (schemaname, tablename) = ($1, 
 -- After a DELETE, a transaction that began before the upgrade would still find the hidden rows in the table.
 CREATE TABLE {old} AS TABLE {name};
 TRUNCATE {name};
-
--- name: drop_old_rows
-DROP TABLE {old};

@@ -22,12 +22,6 @@ SELECT pg_get_userbyid(relowner) AS name, pg_has_role(relowner, 'USAGE') AND pg_
 FROM pg_class
 WHERE relname = 'incdb_version' AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1);
 
--- name: become
-SELECT set_config('role', $1, true);
-
--- name: acting
-SELECT current_setting('role') AS role;
-
 -- name: exists
 SELECT FROM pg_roles WHERE rolname = $1;
 
