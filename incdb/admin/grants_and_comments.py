@@ -1,6 +1,6 @@
 """Carries grants and comments over, from the objects that an upgrade drops to those that replace them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from psycopg import sql
@@ -32,14 +32,13 @@ class GrantsAndComments:
             given.comments = [comment for comment in given.comments if comment["column"]]
         return given
 
-    def put_on(self, db: Database, found: Any, *, with_grants: bool = True) -> None:
+    def put_on(self, db: Database, found: Any) -> None:
         """Give the object these comments, and exactly these grants. Those of columns that it lacks lapse."""
         now = self.read(db, found)
         target = f"{'ROUTINE' if _is_routine(found) else 'TABLE'} {found.identity}"
         commands = [_comment(found, **each) for each in self.comments if each["column"] in now.columns]
-        if with_grants:
-            commands += [rights.revoke(target, role) for role in {grant["role"] for grant in now.grants}]
-            commands += [_grant(target, **grant) for grant in self.grants if grant["column"] in now.columns]
+        commands += [rights.revoke(target, role) for role in {grant["role"] for grant in now.grants}]
+        commands += [_grant(target, **grant) for grant in self.grants if grant["column"] in now.columns]
         db.execute(sql.SQL("; ").join(commands))
 
 
@@ -51,8 +50,11 @@ def carry_over(db: Database, old: list[tuple[Any, GrantsAndComments]], objects: 
         predecessor = by_signature.get((_is_routine(new), new.name)) or by_name.get(_bare_name(new))
         if predecessor and new.target and predecessor[0].oid != new.oid:
             found, given = predecessor
-            # Where the level has changed, the old grants would give too much or too little.
-            given.put_on(db, new, with_grants=found.level == new.level)
+            if new.level != found.level:
+                # It has the grants of its new level. The old ones would give too much, unless that is lower.
+                kept = given.grants if new.level is not None and new.level < found.level else []
+                given = replace(given, grants=GrantsAndComments.read(db, new).grants + kept)
+            given.put_on(db, new)
 
 
 def _is_routine(found: Any) -> bool:

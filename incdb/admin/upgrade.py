@@ -58,13 +58,14 @@ def _attempt(db: Database, order: LockOrder) -> bool:
                 for snapshot in outdated.values():
                     snapshot.convert()
             carry_over(db, old, record.objects(db))
-            _grant_helpers(db, {role for role, _ in levels}, usable)
+            _grant_helpers(db, dict(levels), usable)
     return True
 
 
-def _grant_helpers(db: Database, with_level: set[str], old: list[Any]) -> None:
+def _grant_helpers(db: Database, levels: dict[str, int], old: list[Any]) -> None:
     """A view that was granted by hand may call other internal functions than before, so grant those too."""
-    by_hand = {role for found in old if not found.open_by_default for role in found.grantees} - with_level
+    granted = {(role, found.level) for found in old if not found.open_by_default for role in found.grantees}
+    by_hand = {role for role, level in granted if role not in levels or level > levels[role]}
     functions = [found for found in record.objects(db) if found.kind == "function"]
     called = {user.used_oid for user in dependents.on(db, functions) if user.kind == "view"}
     helpers = [f for f in functions if f.lends_nothing or (f.name.startswith("_") and f.oid in called)]

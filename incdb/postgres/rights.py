@@ -1,4 +1,4 @@
-"""Who may use a model: its owner, and the roles that `grant` gave one of three levels."""
+"""Who may use a model: its owner, and the roles that `grant` gave a level."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -10,7 +10,8 @@ from incdb.errors import Error, NoModel
 from incdb.postgres import record
 from incdb.postgres.database import Database
 
-READER, BASKETS, WORKER = 1, 2, 3
+STOREFRONT, READER, BASKETS, WORKER = 0, 1, 2, 3
+"""Each may use the objects of the lower ones. Models store these numbers, and None for the owner alone."""
 
 
 def owner(db: Database, command: str) -> str:
@@ -67,8 +68,15 @@ def revoke(target: str, role: str) -> sql.Composed:
 
 
 def grants(objects: Iterable[Any], role: sql.Composable, level: int) -> list[sql.Composed]:
-    return [
-        sql.SQL("GRANT {} ON {} TO {}").format(sql.SQL(found.privileges), sql.SQL(found.target), role)
-        for found in objects
-        if found.level is not None and found.level <= level
-    ]
+    """What a role of this level gets on these objects."""
+    commands = []
+    for found in objects:
+        if found.level is not None and found.level <= level:
+            privileges = found.privileges
+        elif (found.kind, found.name) == ("table", "incdb_version"):
+            # A storefront gets it column by column, since SELECT on the whole table is the mark of a reader.
+            privileges = "SELECT (version_num, scripts, installed_in)"
+        else:
+            continue
+        commands.append(sql.SQL(f"GRANT {privileges} ON {found.target} TO ") + role)
+    return commands

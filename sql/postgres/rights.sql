@@ -5,14 +5,26 @@ FROM pg_namespace, aclexplode(nspacl)
 WHERE nspname = $1 AND grantee <> nspowner;
 
 -- name: levels
--- Each role's level, read from its grants so that it follows a dump, a rename or a REVOKE.
-SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role, max(level) AS level
-FROM (VALUES (1, 'incdb_version', 'SELECT'), (2, 'changes', 'SELECT'), (3, 'turn', 'UPDATE'))
-        AS mark (level, name, privilege)
-    JOIN pg_class ON relname = name AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1)
-    JOIN aclexplode(relacl) ON privilege_type = privilege AND grantee <> relowner
+-- Each role's level, read from its grants so that it follows a dump, a rename or a REVOKE. One privilege marks each
+-- level. The marks above a reader's count only together with that one, since they may have been granted by hand.
+WITH marked AS (
+    SELECT level, grantee
+    FROM (VALUES
+        (0, 'incdb_version', 'installed_in', 'SELECT'),
+        (1, 'incdb_version', NULL, 'SELECT'),
+        (2, 'changes', NULL, 'SELECT'),
+        (3, 'turn', NULL, 'UPDATE')
+    ) AS mark (level, relation, column_name, privilege)
+        JOIN pg_class AS c ON relname = relation AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1)
+        LEFT JOIN pg_attribute ON attrelid = c.oid AND attname = column_name
+        JOIN aclexplode(CASE WHEN column_name IS NULL THEN relacl ELSE attacl END)
+            ON privilege_type = privilege AND grantee <> relowner
+)
+SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role,
+    CASE WHEN bool_or(level = 1) THEN max(level) ELSE 0 END AS level
+FROM marked
 GROUP BY grantee
-HAVING min(level) = 1;
+HAVING min(level) <= 1;
 
 -- name: owner
 -- From version 16, a member of a role may have its rights, or may become it, or neither.

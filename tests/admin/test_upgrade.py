@@ -9,10 +9,11 @@ from threading import Event
 
 import psycopg
 import pytest
+from psycopg import sql
 
 import incdb
 from incdb.admin import schema
-from incdb.postgres import version
+from incdb.postgres import record, rights, version
 from tests.processes import eventually
 
 BEFORE = """
@@ -148,6 +149,40 @@ def test_grants_stay_and_new_objects_follow_each_level(release, shop, mined, rol
     shop.execute("INSERT INTO sales VALUES (3, 'b')")
     with incdb.connect(worker.url) as working:
         assert working.refresh().updated == 1
+
+
+def test_a_storefront_gets_only_what_is_marked_for_it_and_the_version(release, shop, mined, role):
+    offer = "CREATE FUNCTION {0}() RETURNS int SECURITY DEFINER RETURN 1; CALL _open_to_{1}('{0}');"
+    release(offer.format("first", "storefront") + offer.format("second", "readers"))
+    model = mined("ab")
+    front, reader, both, guest = map(role, ("front", "reader", "both", "guest"))
+    for each in (reader, both):
+        model.grant(each.name)
+    with model.db.transaction():
+        for each in (front, both):
+            for command in rights.grants(record.objects(model.db), sql.SQL(each.name), rights.STOREFRONT):
+                model.db.execute(command)
+    shop.execute(f"GRANT USAGE ON SCHEMA incdb TO {front.name}")
+    shop.execute(f"GRANT EXECUTE ON FUNCTION incdb.second TO {guest.name}")
+
+    def open_to(user):
+        query = """
+            SELECT proname FROM pg_proc
+            WHERE pronamespace = 'incdb'::regnamespace AND has_function_privilege(%(role)s, oid, 'EXECUTE')
+            UNION SELECT relname FROM pg_class WHERE relnamespace = 'incdb'::regnamespace AND relkind <> 'S'
+                AND has_any_column_privilege(%(role)s, oid, 'SELECT')
+        """
+        return {name for (name,) in shop.execute(query, {"role": user.name})}
+
+    before = open_to(front)
+    assert {"incdb_version", "first"} <= before and not before & {"second", "rules", "incdb_object"}
+    release("".join(offer.format(name, "storefront") for name in ("first", "second", "third")))
+    assert model.upgrade()
+    assert open_to(front) == before | {"second", "third"} < open_to(reader)
+    assert open_to(guest) & {"first", "second", "third"} == {"second"}
+    with incdb.connect(front.url) as theirs, theirs.snapshot():
+        assert dict(rights.levels(theirs.db)) == {front.name: 0, reader.name: 1, both.name: 1}
+        assert theirs.db.execute("SELECT third()").fetchall() == [(1,)]
 
 
 def test_what_users_built_on_the_model_survives(release, shop, mined, role, pg_dump):
