@@ -41,6 +41,7 @@ REVIEWED = {source.partition("(")[0] for source in FOR_READERS} | {
     "levels",
     "missed",
     "_in_place",
+    "_time_zone",
     *(
         "substitutes_by_item",
         "are_habits",
