@@ -1,4 +1,4 @@
-"""`incdb upgrade` from the released storage format, and `incdb verify`, at a million baskets."""
+"""`incdb upgrade` from each released storage format, and `incdb verify`, at a million baskets."""
 
 import subprocess
 from pathlib import Path
@@ -9,22 +9,21 @@ from benchmarks.harness import heading, megabytes, row, run, seconds
 from benchmarks.refresh import ATTACH, MILLION
 from benchmarks.shop import shop
 
-RELEASED = "b42022c"
+RELEASED = {"0001": "b42022c", "0002": "e4e6020"}
 
 
-def unpack_release(folder: Path) -> None:
+def unpack_release(commit: str, folder: Path) -> None:
     """From this repository's history, laid out as it would be installed."""
-    archive = subprocess.run(["git", "archive", RELEASED], capture_output=True, check=True).stdout
+    archive = subprocess.run(["git", "archive", commit], capture_output=True, check=True).stdout
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
     for name in ("sql", "migrations"):
         (folder / name).rename(folder / "incdb" / name)
 
 
-def main() -> None:
-    heading("Upgrading and verifying a million baskets", "Command", "Time", "Its own memory")
+def upgrade_from(storage_format: str) -> None:
     base = datasets.fimi("retail")
     with shop(datasets.resampled(base, MILLION)) as sales, TemporaryDirectory() as folder:
-        unpack_release(Path(folder))
+        unpack_release(RELEASED[storage_format], Path(folder))
         run("-m", "incdb", *ATTACH, url=sales.url, folder=Path(folder))
         sales.rest()
 
@@ -32,12 +31,18 @@ def main() -> None:
             took, peak = sales.command(command)
             row(title, seconds(took), megabytes(peak))
 
-        measure("`incdb upgrade`, from format 0001", "upgrade")
+        measure(f"`incdb upgrade`, from format {storage_format}", "upgrade")
         sales.check()
         sales.change(base, 100)
         measure("The first `incdb refresh` after it", "refresh")
         sales.check()
         measure("`incdb verify`", "verify")
+
+
+def main() -> None:
+    heading("Upgrading and verifying a million baskets", "Command", "Time", "Its own memory")
+    for storage_format in RELEASED:
+        upgrade_from(storage_format)
 
 
 if __name__ == "__main__":
