@@ -11,16 +11,17 @@ import re
 import selectors
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 import psycopg
 from psycopg import sql
-from psycopg.abc import AdaptContext
+from psycopg.abc import AdaptContext, Buffer
 from psycopg.conninfo import make_conninfo
+from psycopg.copy import Writer
 from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.rows import namedtuple_row
@@ -32,8 +33,14 @@ MAX_NAME_BYTES = 63
 COPY_CHUNK_BYTES = 4 << 20
 SEND_BYTES = 128 << 10
 THREAD_WAIT_SECONDS = 10
-# Without these, a cut network would hold a worker for the two hours that most systems allow.
-PATIENCE = {"connect_timeout": 30, "keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+NETWORK_TIMEOUTS = {
+    "connect_timeout": 30,
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 60_000,
+}
+"""A cut network is noticed in a minute: by keepalives if the connection is idle, and else by the timeout."""
 
 
 @cache
@@ -79,6 +86,42 @@ def digest(*names: str) -> str:
     return hashlib.sha256("\0".join(names).encode()).hexdigest()[:12]
 
 
+class _CopyWriter(Writer):
+    """Sends no faster than the server takes, and reads meanwhile.
+
+    The driver's own writer queues any amount, and does not read while it waits. A server that cannot send its
+    notices stops reading too, and then each would wait for the other.
+    """
+
+    def __init__(self, connection: psycopg.Connection[Any], socket: selectors.BaseSelector) -> None:
+        self._connection, self._pgconn, self._socket = connection, connection.pgconn, socket
+        socket.register(self._pgconn.socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
+
+    def write(self, data: Buffer) -> None:
+        for at in range(0, len(data), SEND_BYTES):
+            self._pgconn.put_copy_data(memoryview(data)[at : at + SEND_BYTES])
+            self._wait_while(self._pgconn.flush)
+
+    def finish(self, exc: BaseException | None = None) -> None:
+        self._pgconn.put_copy_end(b"The client has stopped." if exc else None)
+        self._wait_while(self._pgconn.flush)
+        self._socket.modify(self._pgconn.socket, selectors.EVENT_READ)
+        self._wait_while(self._pgconn.is_busy)
+        with suppress(psycopg.Error) if exc else nullcontext():
+            _raise_copy_error(self._connection)
+
+    def _wait_while(self, unfinished: Callable[[], int]) -> None:
+        while unfinished():
+            self._socket.select()
+            self._pgconn.consume_input()
+
+
+def _raise_copy_error(connection: psycopg.Connection[Any]) -> None:
+    for result in list(iter(connection.pgconn.get_result, None)):
+        if result.status != ExecStatus.COMMAND_OK:
+            raise error_from_result(result, connection.info.encoding)
+
+
 class Database:
     """One connection and the schema of one model.
 
@@ -90,7 +133,7 @@ class Database:
             raise UsageError(f"A model's name has 1 to {MAX_NAME_BYTES} bytes. Choose another with --model.")
         self.url = urls.for_libpq(url)
         self.schema = schema
-        self._options = {**PATIENCE, **urls.options(self.url)}
+        self._options = {**NETWORK_TIMEOUTS, **urls.options(self.url)}
         self._start_unconnected()
         _DATABASES.add(self)
 
@@ -153,22 +196,17 @@ class Database:
                 else:
                     socket.select()
                     pgconn.consume_input()
-            for result in list(iter(pgconn.get_result, None)):
-                if result.status != ExecStatus.COMMAND_OK:
-                    raise error_from_result(result, self.connection.info.encoding)
+            _raise_copy_error(self.connection)
         yield chunk
 
     def copy_in(self, query: str | sql.Composed, chunks: Iterable[Any]) -> None:
         """Run a `COPY ... FROM STDIN` on these buffers, no faster than the server takes them."""
-        pgconn = self.connection.pgconn
-        with self.connection.cursor().copy(query) as copy, selectors.DefaultSelector() as socket:
-            socket.register(pgconn.socket, selectors.EVENT_WRITE)
+        with (
+            selectors.DefaultSelector() as socket,
+            self.connection.cursor().copy(query, writer=_CopyWriter(self.connection, socket)) as copy,
+        ):
             for chunk in chunks:
-                for at in range(0, len(chunk), SEND_BYTES):
-                    copy.write(memoryview(chunk)[at : at + SEND_BYTES])
-                    # libpq would queue any amount, and shift the whole queue after each send.
-                    while pgconn.flush():
-                        socket.select()
+                copy.write(memoryview(chunk))
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:

@@ -21,13 +21,14 @@ SET LOCAL lock_timeout = 0;
 SET LOCAL statement_timeout = 0;
 SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
-
--- name: take_turn
--- Wait for other workers. LOCK TABLE takes no snapshot, so what follows sees all that they committed.
--- A worker behind a cut network loses its turn within a minute.
+-- A client behind a cut network still loses its locks within a minute, whether or not it is being sent anything.
 SET LOCAL tcp_keepalives_idle = 30;
 SET LOCAL tcp_keepalives_interval = 10;
 SET LOCAL tcp_keepalives_count = 3;
+SET LOCAL tcp_user_timeout = 60000;
+
+-- name: take_turn
+-- Wait for other workers. LOCK TABLE takes no snapshot, so what follows sees all that they committed.
 LOCK TABLE {}.turn IN EXCLUSIVE MODE;
 
 -- name: version

@@ -2,6 +2,7 @@
 
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psycopg
 import pytest
@@ -11,7 +12,7 @@ from incdb.admin import schema, verify
 from incdb.load.table import Table
 from incdb.postgres import database
 from incdb.refresh import update
-from tests.shops import sell
+from tests.shops import in_background, sell
 
 
 @pytest.mark.parametrize("password", ["p@ssword", "pa/ssword", "pa%zzssword"])
@@ -120,3 +121,37 @@ def test_threads_and_the_children_of_a_fork_get_their_own_answers(mined, monkeyp
     assert [each.exitcode for each in children] == [0, 0]
     assert is_answered("z")
     assert model.db.connection.info.backend_pid == backend
+
+
+@pytest.mark.parametrize("ending", ["well", "in a bad row", "in the client"])
+def test_a_copy_ends_although_each_row_raises_a_notice(shop, model, ending):
+    shop.execute("""
+        CREATE TABLE noisy (n int, filler text);
+        CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN RAISE INFO '%', repeat(NEW.filler, 10); RETURN NEW; END $$;
+        CREATE TRIGGER tell BEFORE INSERT ON noisy FOR EACH ROW EXECUTE FUNCTION tell()
+    """)
+
+    def chunks():
+        yield (b"1\t" + b"x" * 2000 + b"\n") * 4000
+        if ending == "in a bad row":
+            yield b"one\tx\n"
+        if ending == "in the client":
+            raise KeyError
+
+    def copy():
+        with model.db.transaction():
+            with suppress(KeyError, psycopg.DataError), model.db.savepoint():
+                model.db.copy_in("COPY public.noisy FROM STDIN", chunks())
+            return model.db.execute("SELECT FROM public.noisy").rowcount
+
+    assert in_background(copy).result(timeout=60) == (4000 if ending == "well" else 0)
+
+
+def test_both_ends_give_up_on_data_that_is_not_acknowledged(mined):
+    db = mined("ab").db
+    assert db.connection.info.get_parameters()["tcp_user_timeout"] == "60000"
+    with db.turn():
+        # Over a Unix socket the setting reads as zero, so this asks who has set it.
+        [(source,)] = db.execute("SELECT source FROM pg_settings WHERE name = 'tcp_user_timeout'")
+    assert source == "session"
