@@ -8,11 +8,8 @@ from threading import Event
 from time import monotonic
 from typing import Any
 
-import psycopg
-from psycopg import sql
-
 from incdb.errors import Error
-from incdb.postgres.database import Database, compose, statement
+from incdb.postgres.database import Database
 from incdb.refresh import failure
 from incdb.refresh.worker import Refresh, Worker
 
@@ -46,11 +43,10 @@ def _wait_for_work(db: Database, ours: datetime | None, stop: Event) -> bool:
     The worker that refreshed last has the model in memory, and each change of hands throws that away.
     So it gets a head start, and the others step in only when it does not come.
     """
-    poll = compose("refresh/watch.poll", model=sql.Identifier(db.schema))
     latest, refreshed_at, calm_at = ours, monotonic(), monotonic()
     while not stop.wait(POLL_SECONDS):
         try:
-            seen = _ask(db, poll)[0]
+            seen = _ask(db, "refresh/watch.poll")[0]
             now = monotonic()
             if seen.knowledge_date != latest:
                 latest, refreshed_at, calm_at = seen.knowledge_date, now, now
@@ -59,18 +55,18 @@ def _wait_for_work(db: Database, ours: datetime | None, stop: Event) -> bool:
             elif latest == ours:
                 return True
             elif now - calm_at > HEAD_START_SECONDS:
-                if not _ask(db, statement("refresh/watch.turn_taken"), db.schema):
+                if not _ask(db, "refresh/watch.turn_taken"):
                     return True
                 calm_at = now
-        except (psycopg.Error, Error):
+        except Error:
             return True  # The refresh will meet the same trouble, and knows what to make of it.
     return False
 
 
-def _ask(db: Database, query: str | sql.Composed, *params: object) -> list[Any]:
-    """In one round trip, with no transaction to pin the settings. Binary results depend on none."""
-    with db.exclusively():
-        return db.connection.execute(query, params or None, binary=True).fetchall()
+def _ask(db: Database, name: str) -> list[Any]:
+    """Outside a transaction it might run as SERIALIZABLE, and a sale that writes the log could then fail."""
+    with db.transaction():
+        return db.run(name).fetchall()
 
 
 def _refresh_until_done(worker: Worker, stop: Event) -> Refresh | None:

@@ -29,10 +29,13 @@ SELECT FROM pg_catalog.pg_index WHERE indexrelid = pg_catalog.to_regclass($1) AN
 SELECT pg_catalog.pg_backend_pid();
 
 -- name: lift_timeouts
+-- A serializable read of the table could make a sale fail.
+SET default_transaction_isolation = 'read committed';
 SET lock_timeout = 0;
 SET statement_timeout = 0;
 
 -- name: reset_timeouts
+RESET default_transaction_isolation;
 RESET lock_timeout;
 RESET statement_timeout;
 

@@ -15,6 +15,7 @@ from incdb.capture import locks
 from incdb.refresh import watch
 from tests.conftest import create_sales
 from tests.processes import Process, eventually
+from tests.shops import in_background, until
 
 
 @pytest.fixture(autouse=True)
@@ -66,10 +67,18 @@ def test_a_change_that_fires_no_trigger_is_noticed(shop, url, mined):
 def test_baskets_age_with_an_empty_log(shop, url, model):
     shop.execute("CREATE TABLE sales (basket int, item text, at timestamptz)")
     model.attach("sales", "basket", "item", time="at", window="1 day")
-    shop.execute("INSERT INTO sales VALUES (1, 'a', now()), (2, 'b', now() - interval '23:59:59.5')")
-    model.refresh()
-    with watching(url):
-        eventually(lambda: status(shop, "baskets") == 1)
+    shop.execute("INSERT INTO sales VALUES (1, 'a', now()), (2, 'b', now() - interval '23 hours')")
+    assert model.refresh().baskets == 2
+    with watching(url) as seen:
+        # Two hours pass for the second basket, and nothing is logged.
+        shop.execute("""
+            LOCK incdb.turn;
+            UPDATE sales SET at = at - interval '2 hours' WHERE basket = 2;
+            UPDATE incdb.basket SET oldest = oldest - interval '2 hours' WHERE basket = '2';
+            DELETE FROM incdb.change
+        """)
+        eventually(lambda: seen)
+    assert (seen[0].deleted, seen[0].reason, status(shop, "baskets")) == (1, None, 1)
 
 
 def test_an_open_sale_that_holds_up_a_repair_does_not_end_the_watch(shop, url, mined, monkeypatch, caplog):
@@ -181,3 +190,34 @@ def test_a_standby_can_be_checked_and_is_watched_once_promoted(own_server, caplo
         eventually(lambda: "Trying again" in caplog.text)
         shop.execute("SELECT pg_promote(false)")
         eventually(lambda: status(shop, "baskets") == 2)
+
+
+def test_no_serializable_sale_fails_for_a_watcher(shop, url, mined):
+    mined("ab")
+    shop.execute("CREATE TABLE products AS SELECT 0 AS stock")
+    shop.execute(f"ALTER DATABASE {shop.info.dbname} SET default_transaction_isolation = serializable")
+    with watching(url), psycopg.connect(url) as till, psycopg.connect(url, autocommit=True) as warehouse:
+        for basket in range(2, 8):
+            till.execute("TABLE products")
+            warehouse.execute("UPDATE products SET stock = stock + 1")
+            till.execute("INSERT INTO sales VALUES (%s, 'a')", [basket])
+            till.execute("SELECT pg_sleep(0.12)")
+            till.commit()
+        eventually(lambda: status(shop, "baskets") == 7)
+
+
+def test_attach_takes_no_predicate_lock_on_the_shop(shop, url, model):
+    create_sales(shop, "ab a")
+    shop.execute(f"ALTER DATABASE {shop.info.dbname} SET default_transaction_isolation = serializable")
+    with psycopg.connect(url) as report:
+        # Such locks last for as long as a serializable transaction that overlaps them.
+        report.execute("SELECT 1")
+        attaching = in_background(model.attach, "sales", "basket", "item")
+        until(
+            shop,
+            "SELECT FROM pg_stat_progress_create_index WHERE phase ~ 'old' AND datname = current_database()",
+        )
+        locks = shop.execute(
+            "SELECT FROM pg_locks WHERE mode = 'SIReadLock' AND relation = 'sales'::regclass"
+        )
+    assert (locks.rowcount, attaching.result().baskets) == (0, 2)
