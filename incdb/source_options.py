@@ -24,6 +24,9 @@ class SourceOptions(TypedDict, total=False):
         Help("TABLE.COL", "a column that holds the basket key, in a table under the view (repeatable)"),
     ]
     time: Annotated[str | None, Help("COL", "the column of the sale's time")]
+    time_zone: Annotated[
+        str | None, Help("ZONE", "the zone of the shop's days (a new model has the connection's)")
+    ]
     window: Annotated[str | None, Help("INTERVAL", "count only rows this recent, such as '90 days'")]
     max_basket_size: Annotated[
         int | Literal["none"] | None, Help("N", "leave out baskets of more than N items")

@@ -40,7 +40,7 @@ def attached(
                 source=table,
                 basket=options.find_columns(db, table, basket, "--basket"),
                 item=options.find_column(db, table, item, "--item"),
-                time_zone=db.run("capture/options.time_zone").fetchall()[0].time_zone,
+                time_zone=options.find_time_zone(db),
             )
             schema.create(db)
             _refuse_publication(db)

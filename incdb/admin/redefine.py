@@ -16,7 +16,8 @@ from functools import partial
 from typing import TypeVar
 
 from incdb.admin import attach
-from incdb.capture import Capture, Changes, categories, holds, locks, missed, names, options, triggers
+from incdb.capture import Capture, Changes, categories, holds, locks, names, options, triggers
+from incdb.capture.catalog.fingerprint import Fingerprint
 from incdb.capture.definition import Definition
 from incdb.capture.reading import Reader
 from incdb.capture.repair import count_install
@@ -106,10 +107,11 @@ class _Switch(Capture):
 
     def _read(self, take: Take[T], hold: holds.Hold) -> Changes[T]:
         db, found = self.db, survey(self.db, self._new)
-        if not all(triggers.are_sound(db, table, found.installed) for table in found.watched):
+        if not all(triggers.are_sound(db, self._new, table, found.installed) for table in found.watched):
             raise locks.Busy
         fingerprint = found.fingerprint
-        fingerprint.missed = missed.count(db)
+        # Only a refresh may count a missed change as made up for: this snapshot may be older than its commit.
+        fingerprint.missed = earlier.missed if (earlier := Fingerprint.read(db)) else 0
         fingerprint.write(db, self._new)
         changes = Source(Reader(self._new, fingerprint, found.key)).read(hold, take, True, True)
         # Letting go of the source has undone the first write.
@@ -125,7 +127,11 @@ def _fit_triggers(db: Database, definition: Definition) -> None:
         with holds.holding(db, definition, db.model) as hold:
             found = survey(db, definition)
             hold.release()
-            unsound = [table for table in found.watched if not triggers.are_sound(db, table, found.installed)]
+            unsound = [
+                table
+                for table in found.watched
+                if not triggers.are_sound(db, definition, table, found.installed)
+            ]
             if strays := triggers.strays(db, found.watched, found.installed):
                 triggers.remove(db, strays)
             elif unsound:

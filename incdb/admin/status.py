@@ -49,7 +49,8 @@ class Status:
     """By the itemsets' length. The last holds for all greater lengths."""
     levels: list[Level]
     health: Literal["ok", "stale", "broken", "unknown"] = "unknown"
-    """Unknown to a role that may only read the model, and then the fields below are empty."""
+    """To a role that may only read the model, it is unknown from a change in the catalogs until the next
+    refresh. Such a role is told nothing of the source, and only a general reason or problem."""
     source: str | None = None
     definition: str | None = None
     """The command line that attaches this source with these source options."""
@@ -68,21 +69,34 @@ def status(db: Database) -> Status:
         floors = dict(db.run("admin/status.floors").fetchall())
         levels = [Level(*level) for level in db.run("admin/status.levels")]
         found = Status(db.schema, **row, floors=floors, levels=levels)
-        if not may_see_source:
-            return found
-        seen, definition = health(db), Definition.read(db)
-        found.definition = f"{invocation(db)} {definition.command()}"
-        seen.problem = seen.problem or failure.last(db)
-        if not seen.problem and (warning := empty_window(db, definition)):
-            seen.warnings.append(warning)
-        logged_cause = db.run("capture/log.cause").fetchall()[0].cause
-    found.source, found.slow_tables, found.warnings = seen.source, seen.slow_tables, seen.warnings
-    found.reason, found.problem = seen.reason, seen.problem
-    found.health = "broken" if seen.problem else "stale" if seen.reason else "ok"
-    if seen.problem or seen.unsurveyed or seen.reason != logged_cause:
+        all_logged = _add_workers_health(db, found) if may_see_source else _add_readers_health(db, found)
+    if not all_logged:
         # A change that fired no trigger has no time, and may be as old as the knowledge date.
         found.lag = max(found.lag, since_refresh)
     return found
+
+
+def _add_readers_health(db: Database, found: Status) -> bool:
+    """Returns whether every change that the model lacks is in the log."""
+    [(found.health, all_logged)] = db.execute("SELECT * FROM _health()")
+    ask = f"`{invocation(db)} status` tells its owner or a worker why"
+    if found.health == "broken":
+        found.problem = f"The model is broken, and its answers may be out of date. {ask}."
+    elif found.health == "stale":
+        found.reason = ask
+    return bool(all_logged)
+
+
+def _add_workers_health(db: Database, found: Status) -> bool:
+    seen, definition = health(db), Definition.read(db)
+    found.source, found.slow_tables, found.warnings = seen.source, seen.slow_tables, seen.warnings
+    found.definition = f"{invocation(db)} {definition.command()}"
+    found.reason, found.problem = seen.reason, seen.problem or failure.last(db)
+    found.health = "broken" if found.problem else "stale" if found.reason else "ok"
+    if not found.problem and (warning := empty_window(db, definition)):
+        found.warnings.append(warning)
+    logged_cause = db.run("capture/log.cause").fetchall()[0].cause
+    return not (found.problem or seen.unsurveyed or found.reason != logged_cause)
 
 
 def empty_window(db: Database, definition: Definition) -> str | None:

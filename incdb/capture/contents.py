@@ -12,8 +12,13 @@ def cutoff(definition: Definition, moment: sql.Composable) -> sql.Composed:
     return sql.SQL("({}::timestamptz - {}::interval)").format(moment, definition.window)
 
 
-def lines(definition: Definition, as_typed: bool, *conditions: sql.Composable) -> sql.Composed:
-    """The source's rows that pass `--where` and the conditions, under the name `line`."""
+def lines(
+    definition: Definition, as_typed: bool, *conditions: sql.Composable, rows: sql.Composable | None = None
+) -> sql.Composed:
+    """The source's rows that pass `--where` and the conditions, under the name `line`.
+
+    `rows` stands in for the source, with the same name and the columns in use.
+    """
 
     def written(expression: Expression) -> sql.Composed:
         return sql.SQL("({}\n)").format(sql.SQL(expression.text if as_typed else expression.resolved))
@@ -26,12 +31,14 @@ def lines(definition: Definition, as_typed: bool, *conditions: sql.Composable) -
     return compose(
         "capture/contents.lines",
         columns=commas(columns),
-        source=definition.source.sql,
+        source=rows or definition.source.sql,
         conditions=sql.SQL(" AND ").join(conditions or [sql.SQL("true")]),
     )
 
 
-def counted_lines(definition: Definition, fingerprint: Fingerprint, moment: sql.Composable) -> sql.Composed:
+def counted_lines(
+    definition: Definition, fingerprint: Fingerprint, moment: sql.Composable, rows: sql.Composable | None
+) -> sql.Composed:
     """Those with a key and an item, in the window that ends at `moment`."""
     # IS NOT NULL would look inside a composite value.
     conditions = [
@@ -42,7 +49,7 @@ def counted_lines(definition: Definition, fingerprint: Fingerprint, moment: sql.
         conditions.append(
             sql.SQL("{} > {}").format(sql.Identifier(definition.time), cutoff(definition, moment))
         )
-    return lines(definition, fingerprint.filter_as_typed, *conditions)
+    return lines(definition, fingerprint.filter_as_typed, *conditions, rows=rows)
 
 
 def details(definition: Definition) -> list[str]:
@@ -91,7 +98,10 @@ def summed_up(definition: Definition, summaries: sql.Composable) -> sql.Composed
         f"capture/contents.{netted}", summaries=summaries, listed=listed, valued=bool(definition.value)
     )
     limited = "limited" if definition.max_basket_size else "unlimited"
-    return compose(f"capture/contents.{limited}", baskets=baskets, limit=definition.max_basket_size)
+    amounts = compose("capture/contents.checked_amounts") if definition.value else sql.SQL("sold_amounts")
+    return compose(
+        f"capture/contents.{limited}", baskets=baskets, amounts=amounts, limit=definition.max_basket_size
+    )
 
 
 def abridged(value: sql.Composable) -> sql.Composed:

@@ -15,6 +15,10 @@ class Unfollowable(Error):
     """The source, as it is now, cannot be followed exactly."""
 
 
+class BadRow(Error):
+    """A row of the source cannot be counted. Refreshes fail, and lose nothing, until it is corrected."""
+
+
 class Redefined(Error):
     """`set` has changed the definition since it was read."""
 
@@ -59,7 +63,7 @@ class Definition:
     basket: list[str]
     item: str
     time_zone: str
-    """That of the connection that attached. Times without a zone are read in it, and keys printed in it."""
+    """Times without a zone are read in it, and keys printed in it."""
     names: Columns | None = None
     where: Expression | None = None
     keys: list[Columns] = field(default_factory=list)
@@ -130,6 +134,9 @@ class Definition:
         for option in ("quantity", "customer", "group", "time"):
             if column := getattr(self, option):
                 options.append((f"--{option}", spell(column)))
+        # A zone that is spelled as an offset can only come from the connection.
+        if self.time and self.time_zone[0].isalpha():
+            options.append(("--time-zone", self.time_zone))
         if self.window:
             options.append(("--window", self.window))
         if self.max_basket_size:

@@ -13,7 +13,7 @@ from incdb.capture.catalog.tables import Tree
 from incdb.capture.definition import Definition, Name, Unfollowable, invocation, spell
 from incdb.capture.guard import GaveWay
 from incdb.capture.reading import Reader
-from incdb.capture.repair import advice, explaining, vanished
+from incdb.capture.repair import advice, explaining, lost_time_zone, vanished
 from incdb.capture.survey import HiddenRows, survey
 from incdb.errors import Error
 from incdb.postgres.database import Database
@@ -41,7 +41,8 @@ def health(db: Database, *, held: bool = False) -> Health:
     definition, latest = Definition.read(db), Fingerprint.read(db)
     found = Health(str(definition.source), [], list(_warnings(db, definition)))
     found.reason = db.run("capture/log.cause").fetchall()[0].cause
-    if not latest or latest.stamp != latest.current_stamp(db, definition):
+    found.problem = lost_time_zone(db, definition)
+    if not found.problem and (not latest or latest.stamp != latest.current_stamp(db, definition)):
         hold = db.savepoint(keep=False) if held else holds.looking(db, definition)
         latest = _look_again(db, definition, latest, found, hold) or latest
     if latest:

@@ -57,7 +57,8 @@ class Hold:
 
     @property
     def _settings(self) -> sql.Composed:
-        return compose("capture/holds.settings", locks.pinned_settings(self.definition, "SET LOCAL", ";"))
+        pinned = locks.pinned_settings(self.definition.time_zone, "SET LOCAL", ";")
+        return compose("capture/holds.settings", pinned)
 
     def limited(self, query: sql.Composable) -> sql.Composable:
         """The query, made to fail where a frozen client would keep the server from finishing it."""

@@ -12,6 +12,11 @@ from incdb.postgres.database import Database, commas
 
 HASH = sql.SQL("hash_array_extended(ARRAY[{}], {})")
 HASH_OF_TEXT = sql.SQL("hashtextextended({}::text, {})")
+TEXTS = ("text", "varchar", "bpchar", "citext")
+AS_NUMBER = sql.SQL(
+    """CASE WHEN octet_length({0}::text) < 1000 AND {0}::text COLLATE "C" ~ '^-?[0-9]+([.][0-9]+)?$'"""
+    " THEN {0}::text::numeric END"
+)
 
 
 @dataclass(frozen=True)
@@ -96,6 +101,13 @@ class Key:
         return sql.SQL(" AND ").join(
             sql.SQL("{} {} {}").format(one, column.equals, other)
             for column, one, other in zip(self.columns, left, right, strict=True)
+        )
+
+    def order(self, values: list[sql.Composable]) -> sql.Composed:
+        """The order in which new baskets get their TIDs. Text that is a number sorts as one, and first."""
+        return commas(
+            commas([AS_NUMBER.format(value), value]) if column.type_name in TEXTS else value
+            for column, value in zip(self.columns, values, strict=True)
         )
 
     def text(self, values: list[sql.Composable]) -> sql.Composed:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from psycopg import errors, sql
 
-from incdb.capture.definition import Definition, Name
+from incdb.capture.definition import Name
 from incdb.errors import Error
 from incdb.postgres.database import Database, compose
 
@@ -57,13 +57,9 @@ def _is_busy(error: Error) -> bool:
     )
 
 
-def pinned_settings(definition: Definition, verb: str, separator: str) -> sql.Composed:
-    """The settings that change how a value is printed or read."""
-    return _pinned_settings(definition.time_zone, verb, separator)
-
-
 @cache
-def _pinned_settings(time_zone: str, verb: str, separator: str) -> sql.Composed:
+def pinned_settings(time_zone: str, verb: str, separator: str) -> sql.Composed:
+    """The settings that change how a value is printed or read."""
     settings = {
         "DateStyle": "ISO, MDY",
         "IntervalStyle": "postgres",

@@ -45,9 +45,19 @@ def restore(db: Database) -> None:
 
 
 def count(db: Database) -> int:
-    """`UNSETTLED` while a sale that was not logged is still open: a comparison would not see it yet."""
-    [(counted,)] = db.run("capture/missed.count")
-    return UNSETTLED if db.run("capture/missed.open_sales").rowcount else int(counted)
+    return int(db.run("capture/missed.count").fetchall()[0].counted)
+
+
+def settle(db: Database) -> int:
+    """The count to record, before the comparison that makes up for it.
+
+    It is `UNSETTLED` while a sale that was not logged is still open: a comparison would not see it yet.
+    """
+    # Twice, since the first nextval after a checkpoint logs ahead again.
+    for _ in range(2):
+        db.run("capture/missed.use_up")
+    [row] = db.run("capture/missed.count")
+    return UNSETTLED if row.ahead or db.run("capture/missed.open_sales").rowcount else int(row.counted)
 
 
 def warning(db: Database) -> str | None:

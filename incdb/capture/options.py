@@ -30,6 +30,8 @@ MONEY_TO_NUMERIC = 3823
 
 def apply(db: Database, definition: Definition, given: SourceOptions) -> Definition:
     """The definition with these options changed. The model's schema must exist."""
+    if zone := given.get("time_zone"):
+        definition = replace(definition, time_zone=find_time_zone(db, zone))
     column = partial(find_column, db, definition.source)
     readers: dict[str, Callable[[Any], object]] = {
         "names": partial(find_names, db),
@@ -41,7 +43,7 @@ def apply(db: Database, definition: Definition, given: SourceOptions) -> Definit
     }
     changed: dict[str, Any] = {}
     for name, text in given.items():
-        if text is None:
+        if text is None or name == "time_zone":
             continue
         if name == "key":
             changed["keys"] = [] if text in (NONE, [NONE]) else find_keys(db, given["key"] or ())
@@ -123,6 +125,15 @@ def find_keys(db: Database, given: str | Sequence[str]) -> list[Columns]:
         table = find_table(db, ".".join(qualifiers))
         keys[table] = list(dict.fromkeys([*keys.get(table, []), *find_columns(db, table, columns, "--key")]))
     return [Columns(*pair) for pair in keys.items()]
+
+
+def find_time_zone(db: Database, name: str = NONE) -> str:
+    """Without a name, the connection's. An offset is refused: PostgreSQL takes +02:00 to be in the west."""
+    if name == NONE:
+        return str(db.run("capture/options.time_zone").fetchall()[0].time_zone)
+    for (found,) in db.execute("SELECT name FROM pg_timezone_names WHERE lower(name) = lower($1)", [name]):
+        return str(found)
+    raise UsageError(f"--time-zone is a name in pg_timezone_names, such as Europe/Rome or UTC; not {name!r}.")
 
 
 def check_size(size: object) -> int:
@@ -210,7 +221,7 @@ def _try(db: Database, label: str, copy: Name, text: str) -> Any:
 def _expression(db: Database, definition: Definition, copy: Name, option: str, text: str) -> Expression:
     """Read the constraint back, and refuse it if it could change with no write."""
     [(money_has_cents,)] = db.run("capture/options.money_has_cents")
-    db.execute(locks.pinned_settings(definition, "SET LOCAL", ";"))
+    db.execute(locks.pinned_settings(definition.time_zone, "SET LOCAL", ";"))
     [row] = db.run("capture/options.read_filter", copy.sql.as_string())
     uses = Uses(option)
     uses.add_filter(row.tree, row.relation)

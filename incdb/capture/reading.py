@@ -10,6 +10,9 @@ from incdb.capture.definition import Definition
 from incdb.capture.key import Key
 from incdb.postgres.database import commas, compose
 
+MOMENT = sql.SQL("current_setting('incdb.moment')")
+"""The knowledge date of the read that is under way."""
+
 
 @dataclass(frozen=True)
 class Reader:
@@ -20,6 +23,8 @@ class Reader:
     key: Key
     as_arrays: bool = False
     """Give the items as text[], for a query in the server to work on."""
+    rows: sql.Composable | None = None
+    """Stands in for the source in a FROM clause."""
 
     def all_baskets(self, moment: sql.Composable, *, first: bool = False) -> sql.Composed:
         """Matched with the model's by text, since the stored keys may be of an earlier type."""
@@ -60,6 +65,26 @@ class Reader:
             same_key=key.equal(key.numbered("fresh"), key.numbered("changed")),
         )
 
+    def bad_row_search(self, moment: sql.Composable, *, logged: bool) -> sql.Composed:
+        """Sets `incdb.bad_row` if an expression fails on a row: of a logged basket, or else of any."""
+        key, definition, wanted = self.key, self.definition, sql.Composed([sql.SQL("true")])
+        if logged:
+            matches = key.equal(key.in_source(), key.numbered("changed"))
+            wanted = compose("capture/reading.is_changed", changed=self.logged_keys(), matches=matches)
+        fields = commas(
+            sql.SQL('"incdb row".{0} AS {0}').format(sql.Identifier(name)) for name in definition.columns
+        )
+        row = sql.SQL("(SELECT {} OFFSET 0) AS {}").format(fields, sql.Identifier(definition.source.name))
+        body = compose(
+            "capture/reading.find_bad_row",
+            key=key.text(key.in_source()),
+            columns=commas(map(sql.Identifier, definition.columns)),
+            source=definition.source.sql,
+            wanted=wanted,
+            one_line=contents.counted_lines(definition, self.fingerprint, moment, row),
+        )
+        return compose("capture/guard.watch", body.as_string())
+
     def logged_keys(self) -> sql.Composed:
         return compose(
             "capture/reading.logged_keys", key=self.key.select(self.key.parse(sql.Identifier("key")))
@@ -94,7 +119,7 @@ class Reader:
             is_stored=compose(
                 "capture/reading.is_stored", digest=digest, equal=key.equal(key.stored("stored"), values)
             ),
-            order=commas(values),
+            order=key.order(values),
             items=items,
             **parts,
         )
@@ -116,4 +141,4 @@ class Reader:
         return sql.SQL("{} AS basket, {}").format(basket, contents.summary(self.definition, self.fingerprint))
 
     def _lines(self, moment: sql.Composable) -> sql.Composed:
-        return contents.counted_lines(self.definition, self.fingerprint, moment)
+        return contents.counted_lines(self.definition, self.fingerprint, moment, self.rows)

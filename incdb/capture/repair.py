@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from psycopg import errors, sql
@@ -27,13 +28,14 @@ def renew(db: Database, definition: Definition) -> None:
     """
 
     def rewrite() -> None:
-        with holds.holding(db, definition, db.turn) as hold:
+        # The model's zone may have left the server, which the old functions did not survive.
+        with holds.holding(db, replace(definition, time_zone=triggers.BUILT_IN_ZONE), db.turn) as hold:
             definition.confirm(db)
             found, earlier = survey(db, definition), Fingerprint.read(db)
             hold.release()
             if earlier and not found.fingerprint.change_since(earlier):
                 for table in found.watched:
-                    if not triggers.are_sound(db, table, found.installed):
+                    if not triggers.are_sound(db, definition, table, found.installed):
                         triggers.write_function(db, definition, table)
 
     with explaining(db, definition):
@@ -65,6 +67,21 @@ def explaining(db: Database, definition: Definition) -> Iterator[None]:
                 raise vanished(definition) from None
     except Unfollowable as error:
         raise Unfollowable(advice(db, definition, error)) from error
+    except Error as error:
+        if isinstance(error.__cause__, errors.InvalidParameterValue):
+            with db.model():
+                if problem := lost_time_zone(db, definition):
+                    raise Unfollowable(problem) from None
+        raise
+
+
+def lost_time_zone(db: Database, definition: Definition) -> str | None:
+    if db.execute("SELECT WHERE _knows_time_zone($1)", [definition.time_zone]).rowcount:
+        return None
+    return (
+        f"The server no longer knows the model's time zone, {definition.time_zone}. Sales go on, and stay in"
+        f" the log. Install that zone again, or give its new name with `{invocation(db)} set --time-zone`."
+    )
 
 
 def vanished(definition: Definition) -> Unfollowable:
@@ -85,7 +102,9 @@ def _step(db: Database, definition: Definition, installs: Counter[str]) -> Surve
     with holds.holding(db, definition, db.turn) as hold:
         definition.confirm(db)
         found, earlier = survey(db, definition), Fingerprint.read(db)
-        unsound = [table for table in found.watched if not triggers.are_sound(db, table, found.installed)]
+        unsound = [
+            table for table in found.watched if not triggers.are_sound(db, definition, table, found.installed)
+        ]
         strays = triggers.strays(db, found.watched, found.installed)
         can_count = missed.can_count(db)
         if can_count and not (unsound or strays):
@@ -122,7 +141,7 @@ def count_install(table: Relation, installs: Counter[str]) -> None:
 
 def _record(db: Database, definition: Definition, found: Survey, earlier: Fingerprint | None) -> None:
     """The source stays held, and so the settings pinned, until the commit."""
-    found.fingerprint.missed = missed.count(db)
+    found.fingerprint.missed = missed.settle(db)
     if earlier:
         _log_what_was_missed(db, found, earlier)
     found.fingerprint.write(db, definition)

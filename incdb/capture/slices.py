@@ -7,12 +7,10 @@ longer, so it is kept for a read that has given way more than once. A view has n
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import psycopg
 from psycopg import sql
 
-from incdb.capture.definition import Name
 from incdb.capture.guard import GaveWay
 from incdb.capture.holds import Hold
 from incdb.capture.reading import Reader
@@ -20,16 +18,6 @@ from incdb.postgres.database import commas, compose
 
 AFTER_INTERRUPTIONS = 2
 PAGES = 256
-
-
-class _InSlices(Name):
-    """Stands in for the table in a FROM clause, with the same name and the columns in use."""
-
-    call: sql.Composed
-
-    @property
-    def sql(self) -> Any:
-        return self.call
 
 
 @contextmanager
@@ -51,8 +39,7 @@ def where_needed(hold: Hold, reader: Reader) -> Iterator[Reader]:
     query = compose(
         "capture/slices.query", commas(map(sql.Identifier, definition.columns)), definition.source.sql
     )
-    source = _InSlices(*definition.source)
-    source.call = compose(
+    rows = compose(
         "capture/slices.source",
         query=query.as_string(),
         conditions=conditions,
@@ -65,7 +52,7 @@ def where_needed(hold: Hold, reader: Reader) -> Iterator[Reader]:
     hold.unlock()
     try:
         with db.savepoint():
-            yield replace(reader, definition=replace(definition, source=source))
+            yield replace(reader, rows=rows)
     except psycopg.errors.DatatypeMismatch as retyped:
         raise GaveWay from retyped
     except (psycopg.ProgrammingError, psycopg.InternalError, psycopg.DataError):

@@ -14,6 +14,8 @@ from incdb.postgres.database import Database, commas, compose, digest
 
 PRINTED_ALIKE = {"bool", "int2", "int4", "int8", "numeric", "text", "varchar", "bpchar", "citext", "uuid"}
 """No setting changes the text of these, so the trigger need not pay for pinning any."""
+BUILT_IN_ZONE = "GMT"
+"""It needs no file. A function that pinned any other zone would fail every sale if that left the server."""
 
 
 def function(table: Relation) -> str:
@@ -27,14 +29,16 @@ def by_table(installed: list[Any]) -> defaultdict[int, list[Any]]:
     return found
 
 
-def are_sound(db: Database, table: Relation, installed: list[Any]) -> bool:
+def are_sound(db: Database, definition: Definition, table: Relation, installed: list[Any]) -> bool:
     """Whether the table and each of its partitions log every write, in the way that the source needs now."""
     on_rows, on_truncate = _names(db, table)
-    expected = (function(table), _body(db, table), _pins_settings(table), True)
+    zones = [f"TimeZone={BUILT_IN_ZONE}"] * _pins_settings(table)
+    expected = (function(table), _body(db, definition, table), True)
     sound = {
         (row.relation, row.name)
         for row in installed
-        if (row.function_name, row.body, row.pins_settings, row.always) == expected
+        if (row.function_name, row.body, row.always) == expected
+        and [each for each in row.settings or [] if each.startswith("TimeZone=")] == zones
     }
     needed = {(each.row.oid, on_rows) for each in (table, *table.partitions)}
     return needed | {(table.row.oid, on_truncate)} <= sound
@@ -68,9 +72,13 @@ def install(db: Database, definition: Definition, table: Relation) -> None:
 def write_function(db: Database, definition: Definition, table: Relation) -> sql.Identifier:
     """Create or replace the function of the table's triggers. That takes no lock on the table."""
     name = sql.Identifier(db.schema, function(table))
-    settings = locks.pinned_settings(definition, "SET", "") if _pins_settings(table) else sql.SQL("")
+    settings = locks.pinned_settings(BUILT_IN_ZONE, "SET", "") if _pins_settings(table) else sql.SQL("")
     with rights.new_objects(db):
-        db.execute(compose("capture/triggers.function", name=name, settings=settings, body=_body(db, table)))
+        db.execute(
+            compose(
+                "capture/triggers.function", name=name, settings=settings, body=_body(db, definition, table)
+            )
+        )
         owner = db.run("postgres/rights.owner", db.schema).fetchall()[0].name
         db.execute(compose("capture/triggers.give_function", name=name, owner=sql.Identifier(owner)))
     if table.row.kind == "p":
@@ -109,7 +117,7 @@ def _pins_settings(table: Relation) -> bool:
     return any(table.column(name).base not in PRINTED_ALIKE for name in table.key or [])
 
 
-def _body(db: Database, table: Relation) -> str:
+def _body(db: Database, definition: Definition, table: Relation) -> str:
     if isinstance(table, CategoryTable):
         return category_triggers.body(db, table)
 
@@ -137,6 +145,7 @@ def _body(db: Database, table: Relation) -> str:
         "capture/triggers.body",
         write=missed.safely(db, compose("capture/triggers.write", log=log, keyless=keyless)),
         entry=sql.SQL("concat(TG_OP, ROW({}))").format(commas(keys)),
+        zone=definition.time_zone if _pins_settings(table) else None,
         keyless=keyless,
         unchanged=unchanged("OLD", "NEW"),
         old_key=key("OLD"),

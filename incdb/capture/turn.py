@@ -10,13 +10,13 @@ from typing import Any, Generic, TypeVar
 
 from psycopg import DataError, sql
 
-from incdb.capture import categories, holds, locks, slices
+from incdb.capture import bad_rows, categories, holds, locks, slices
 from incdb.capture.catalog.fingerprint import MISSED, Fingerprint
 from incdb.capture.contents import cutoff, details
 from incdb.capture.definition import Definition, Redefined
 from incdb.capture.guard import GaveWay
 from incdb.capture.key import Key
-from incdb.capture.reading import Reader
+from incdb.capture.reading import MOMENT, Reader
 from incdb.errors import ConnectionLost, Error
 from incdb.postgres.database import Database, compose, statement
 
@@ -26,8 +26,6 @@ FEW_BASKETS = 1000
 """So many are looked up one by one, however small the source."""
 LINES_PER_PROBE = 40
 """Looking one basket up costs about as much as grouping this many rows."""
-
-MOMENT = sql.SQL("current_setting('incdb.moment')")
 
 T = TypeVar("T")
 Take = Callable[[Iterator[bytearray], list[str]], T]
@@ -110,10 +108,10 @@ class Capture:
                 except _Outdated:
                     continue
                 except Error as error:
-                    if afresh and isinstance(error.__cause__, DataError):
-                        raise _faulty_row(source.reader.definition, error) from error.__cause__
-                    if afresh or isinstance(error, ConnectionLost | locks.Blocked):
+                    if isinstance(error, ConnectionLost | locks.Blocked):
                         raise
+                    if afresh:
+                        raise bad_rows.explain(self.db, source.reader, error) from error.__cause__
                     # The source may be gone, the model attached anew, or a change not logged. A survey tells.
                     afresh = True
             self._source = source
@@ -232,13 +230,6 @@ class Source:
             query = hold.limited(_query(reader, way))
             self._copies[kind] = compose("capture/log.copy", query=query).as_string()
         return self._copies[kind]
-
-
-def _faulty_row(definition: Definition, error: Error) -> Error:
-    culprit = " or ".join(definition.expressions) or "the view"
-    return Error(
-        f"A row of {definition.source} cannot be read: {error} Correct it, or have {culprit} allow for it."
-    )
 
 
 def _query(reader: Reader, way: Way) -> sql.Composed:

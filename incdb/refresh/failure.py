@@ -28,8 +28,8 @@ def recorded(db: Database) -> Iterator[None]:
     """Around a refresh, outside its transaction."""
     try:
         yield
-    except (UsageError, Unfollowable):
-        raise  # The first is no fault of the model's. `status` finds the second in the catalogs.
+    except UsageError:
+        raise  # That is no fault of the model's.
     except Exception as error:
         if passes(error):
             raise
@@ -37,7 +37,9 @@ def recorded(db: Database) -> Iterator[None]:
         # A role that may not refresh may not write this either.
         with suppress(Error), db.model(statement("refresh/failure.opening")):
             explained = _explain(db, error)
-            db.run("refresh/failure.record", explained or str(error) or repr(error))
+            # A worker's `status` finds such a source in the catalogs, and sees at once when it is put right.
+            problem = None if isinstance(error, Unfollowable) else explained or str(error) or repr(error)
+            db.run("refresh/failure.record", problem)
         if explained:
             raise Error(explained) from error
         raise
@@ -45,7 +47,7 @@ def recorded(db: Database) -> Iterator[None]:
 
 def last(db: Database) -> str | None:
     """Why the last refresh failed, if it did and the model has not changed since."""
-    found = db.run("refresh/failure.last").fetchone()
+    found = db.execute("SELECT problem FROM _last_failure() WHERE problem IS NOT NULL").fetchone()
     return found and f"The last refresh failed. {found.problem}"
 
 

@@ -8,6 +8,7 @@ from threading import Event
 from time import monotonic
 from typing import Any
 
+from incdb.capture.definition import BadRow
 from incdb.errors import Error
 from incdb.postgres.database import Database
 from incdb.refresh import failure
@@ -75,7 +76,7 @@ def _refresh_until_done(worker: Worker, stop: Event) -> Refresh | None:
         try:
             done = worker.refresh(quiet=True)
         except Error as error:
-            if not failure.passes(error):
+            if not (failure.passes(error) or isinstance(error, BadRow)):
                 raise
             log.warning("%s Trying again in %.1f s.", error, pause)
             worker.db.close()

@@ -124,7 +124,7 @@ SELECT
     tgrelid AS relation, nspname::text AS schema, relname::text AS table, tgname::text AS name,
     tgparentid <> 0 AS cloned, tgenabled = 'A' AS always, concat_ws(' ', t.oid, t.xmin) AS version,
     p.oid AS function, proname::text AS function_name, prosrc AS body, pg_has_role(proowner, 'USAGE') AS owned,
-    cardinality(proconfig) > 1 AS pins_settings
+    proconfig AS settings
 FROM pg_trigger AS t
     JOIN pg_proc AS p ON p.oid = tgfoid
     JOIN pg_class AS c ON c.oid = tgrelid

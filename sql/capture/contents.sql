@@ -35,8 +35,8 @@ array_agg({}::numeric);
 SELECT *, line_items AS sold_items, line_list AS sold_list, NULL::int8[] AS sold_amounts FROM ({summaries}) AS summary;
 
 -- name: netted
--- Each item once, unless it was returned, with its amount in millionths. An absurd amount is cut, for the worker to
--- refuse. NaN and the infinities are taken as NULL.
+-- Each item once, unless it was returned, with its amount in millionths. An absurd amount is cut, for
+-- `checked_amounts` to refuse. NaN and the infinities are taken as NULL.
 -- A basket that is wholly returned has no items, but is not gone: it comes back if its return leaves the window.
 SELECT summary.*, net.*
 FROM ({summaries}) AS summary, LATERAL (
@@ -52,13 +52,16 @@ FROM ({summaries}) AS summary, LATERAL (
     ) AS kept
 ) AS net;
 
+-- name: checked_amounts
+CASE WHEN 9e18::int8 < ANY (sold_amounts) OR -9e18::int8 > ANY (sold_amounts) THEN _refuse_amount(basket) ELSE sold_amounts END;
+
 -- name: unlimited
-SELECT *, sold_items AS items, sold_list AS list, sold_amounts AS amounts FROM ({baskets}) AS sold;
+SELECT *, sold_items AS items, sold_list AS list, {amounts} AS amounts FROM ({baskets}) AS sold;
 
 -- name: limited
 SELECT *, CASE WHEN too_large THEN '{{}}' ELSE sold_items END AS items,
     CASE WHEN too_large THEN '' ELSE sold_list END AS list,
-    CASE WHEN too_large IS NULL THEN sold_amounts END AS amounts
+    CASE WHEN too_large IS NULL THEN {amounts} END AS amounts
 FROM (
     SELECT *, CASE
         WHEN cardinality(sold_items) <= {limit} THEN NULL

@@ -52,7 +52,7 @@ ORDER BY position;
 SELECT
     current_setting('incdb.moment')::timestamptz AS moment,
     {known} = (SELECT fingerprint ->> 'stamp' FROM source) AND {known} = {stamp} AS current,
-    ({missed}) <> (SELECT (fingerprint -> 'missed')::bigint FROM source) AS missed,
+    (SELECT counted FROM ({missed}) AS missed) <> (SELECT (fingerprint -> 'missed')::bigint FROM source) AS missed,
     knowledge_date IS NULL AS first,
     last_tid > 0 AS has_baskets,
     entries,

@@ -10,13 +10,18 @@ CREATE SEQUENCE IF NOT EXISTS missed;
 GRANT USAGE, SELECT ON SEQUENCE missed TO PUBLIC;
 
 -- name: count
-SELECT last_value - 1 + is_called::int FROM missed;
+SELECT last_value - 1 + is_called::int AS counted, log_cnt AS ahead FROM missed;
+
+-- name: use_up
+-- A sequence is written to the WAL some values ahead, and a standby shows the last of those. Once they are used up,
+-- it shows the primary's count, and sees the next missed change at once. setval could undo a sale's nextval.
+SELECT count(nextval('missed')) FROM missed, generate_series(1, log_cnt);
 
 -- name: open_sales
 -- nextval keeps its lock to the end of the transaction, even if it is refused or its savepoint is rolled back.
 SELECT FROM pg_locks
 WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database())
-    AND relation = 'missed'::regclass AND mode = 'RowExclusiveLock';
+    AND relation = 'missed'::regclass AND mode = 'RowExclusiveLock' AND pid IS DISTINCT FROM pg_backend_pid();
 
 -- name: remedies
 -- What the owners of the triggers' functions need to write to the log.

@@ -58,3 +58,19 @@ CASE (SELECT 0) WHEN {mark} THEN NULL::{type} END;
 
 -- name: explain
 EXPLAIN (VERBOSE, COSTS OFF, FORMAT JSON) SELECT * FROM {lines};
+
+-- name: find_bad_row
+-- Evaluates the user's expressions on one row at a time. The variables outlive the error.
+#variable_conflict use_column
+DECLARE
+    "incdb row" record;
+    "incdb basket" text;
+BEGIN
+    FOR "incdb row" IN SELECT {key} AS "incdb key", {columns} FROM {source} AS line WHERE {wanted} LOOP
+        "incdb basket" := "incdb row"."incdb key";
+        PERFORM * FROM {one_line};
+        "incdb basket" := NULL;
+    END LOOP;
+EXCEPTION WHEN OTHERS THEN
+    PERFORM set_config('incdb.bad_row', json_build_array("incdb basket", SQLERRM || '.')::text, true);
+END;

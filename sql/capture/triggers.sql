@@ -14,6 +14,10 @@ DECLARE
     unchanged bool;
 BEGIN
     BEGIN
+        -- A key is printed as in `baskets`. If the server has lost that zone, the handler prints it in the pinned one.
+        IF {zone} IS NOT NULL THEN
+            entry := set_config('TimeZone', {zone}, true);
+        END IF;
         -- A basket's lines come together, and one entry does for them all. The setting that remembers the
         -- last entry ends with the transaction, and is rolled back whenever that entry is.
         IF {entry} = current_setting({last_entry}, true) THEN

@@ -189,3 +189,61 @@ def test_status_lists_the_levels(shop, mined, cli):
     assert (rows(shop, "SELECT count(*) FROM incdb.aisles"), model.verify()) == ([(2,)], [])
     model.detach()
     assert rows(shop, "SELECT FROM pg_trigger WHERE NOT tgisinternal") == []
+
+
+@pytest.fixture
+def read_status(shop, model, role, command_line):
+    """`status --max-lag` as a plain reader: its exit code, the health, and all that it printed."""
+    shop.execute("""
+        CREATE TABLE sales AS SELECT 'secret' AS basket, 'a' AS item, 1 AS price;
+        CREATE TABLE kinds AS SELECT 'a' AS item, 'fruit' AS aisle
+    """)
+    reader = role("reader")
+    model.attach("sales", "basket", "item", value="1 / price", categories="kinds(item, aisle)")
+    model.grant(reader.name)
+
+    def read():
+        done = command_line("--db", reader.url, "status", "--json", "--max-lag", "5min")
+        assert "secret" not in done.out + done.err and "sales" not in done.out + done.err
+        return done.code, json.loads(done.out)["health"]
+
+    return read
+
+
+def test_a_plain_reader_sees_at_once_that_the_source_is_gone(shop, model, read_status):
+    assert read_status() == (0, "ok")
+    for there in ("sales RENAME", "sales RENAME item", "sales RENAME price", "kinds RENAME aisle"):
+        table, _, column = there.partition(" RENAME")
+        shop.execute(f"ALTER TABLE {there} TO away")
+        assert read_status() == (1, "broken"), there
+        shop.execute(
+            f"ALTER TABLE {table} RENAME away TO {column}" if column else "ALTER TABLE away RENAME TO sales"
+        )
+        assert read_status() == (0, "unknown")
+        model.refresh()
+        assert read_status() == (0, "ok")
+    shop.execute("DROP TABLE sales")
+    assert read_status() == (1, "broken")
+
+
+@pytest.mark.parametrize("fault", ["UPDATE sales SET price = 0", "ALTER TABLE sales SET UNLOGGED"])
+def test_a_plain_reader_sees_that_a_refresh_failed_but_not_why(shop, cli, read_status, fault):
+    shop.execute(fault)
+    assert (cli("refresh").code, read_status()) == (1, (1, "broken"))
+
+
+def test_a_plain_readers_lag_counts_what_no_trigger_logged(shop, read_status):
+    shop.execute("UPDATE incdb.model SET knowledge_date = now() - interval '1 hour'")
+    assert read_status() == (0, "ok")
+    shop.execute("SELECT nextval('incdb.missed')")
+    assert read_status() == (1, "stale")
+    shop.execute("ALTER TABLE sales DISABLE TRIGGER ALL")
+    assert read_status() == (1, "unknown")
+
+
+def test_health_needs_no_right_but_to_call_it(shop, mined, role):
+    mined("ab")
+    name = role("monitor").name
+    shop.execute(f"GRANT USAGE ON SCHEMA incdb TO {name}; GRANT EXECUTE ON FUNCTION incdb._health TO {name}")
+    shop.execute(f"SET ROLE {name}")
+    assert rows(shop, "SELECT * FROM incdb._health()") == [("ok", True)]

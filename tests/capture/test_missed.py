@@ -5,6 +5,7 @@ import pytest
 
 import incdb
 from incdb.capture import missed
+from tests.conftest import create_sales
 from tests.shops import assert_exact, follows, health_of, sell
 
 
@@ -98,3 +99,33 @@ def test_a_bulk_load_takes_few_subtransaction_ids(shop, mined):
     [(used,)] = shop.execute("SELECT count(DISTINCT xmin::text) FROM incdb.change")
     assert used == missed.PROTECTED_WRITES + 1
     assert follows(model, shop, "").added == 199
+
+
+def test_a_standby_is_stale_after_a_missed_change_and_only_until_the_refresh(own_server):
+    server = own_server()
+
+    def health_in_recovery():
+        """After a crash the server has only the WAL to go by, as a standby has."""
+        with psycopg.connect(server.url, autocommit=True) as shop:
+            shop.execute("CREATE TABLE flushed (); DROP TABLE flushed")
+        server.crash()
+        (server.folder / "standby.signal").touch()
+        server.start()
+        with incdb.connect(server.url) as model, psycopg.connect(server.url, autocommit=True) as shop:
+            found = model.status().health
+            shop.execute("SELECT pg_promote()")
+        return found
+
+    def miss_a_sale(key):
+        with psycopg.connect(server.url, autocommit=True) as shop:
+            shop.execute("INSERT INTO sales VALUES (%s, 'a')", [key])
+            shop.execute("DELETE FROM incdb.change; SELECT nextval('incdb.missed'); CHECKPOINT")
+
+    with psycopg.connect(server.url, autocommit=True) as shop, incdb.connect(server.url) as model:
+        create_sales(shop, "ab")
+        model.attach("sales", basket="basket", item="item")
+        miss_a_sale(2)
+        assert model.refresh().added == 1
+    assert health_in_recovery() == "ok"
+    miss_a_sale(3)
+    assert health_in_recovery() == "stale"

@@ -111,15 +111,6 @@ def test_a_sale_does_not_have_the_sales_table_read_for_its_categories(shop, mode
     assert shop.execute("SELECT names FROM incdb.category_vote WHERE code = '2'").fetchall() == [(["9"],)]
 
 
-def test_a_row_on_which_the_value_fails_is_named_as_the_cause_and_loses_nothing(mined, shop):
-    model = mined("ab a", value="12 / basket")
-    shop.execute("INSERT INTO sales VALUES (0, 'a'), (3, 'a')")
-    with pytest.raises(incdb.Error, match=r"A row of public.sales .* division by zero.* --value"):
-        model.refresh()
-    shop.execute("DELETE FROM sales WHERE basket = 0")
-    assert (model.refresh().added, model.value_of(["a"])) == (1, 22)
-
-
 @pytest.mark.repairs
 def test_a_model_that_has_lost_track_of_its_value_is_written_anew(mined, shop):
     model = mined("ab a")

@@ -221,3 +221,14 @@ def test_attach_takes_no_predicate_lock_on_the_shop(shop, url, model):
             "SELECT FROM pg_locks WHERE mode = 'SIReadLock' AND relation = 'sales'::regclass"
         )
     assert (locks.rowcount, attaching.result().baskets) == (0, 2)
+
+
+def test_watch_waits_for_a_bad_row_to_be_corrected(shop, url, mined, caplog):
+    model = mined("ab a", value="12 / basket")
+    with watching(url) as seen:
+        shop.execute("INSERT INTO sales VALUES (0, 'a'), (3, 'a')")
+        eventually(lambda: "basket '0'" in caplog.text)
+        assert model.status().health == "broken"
+        shop.execute("DELETE FROM sales WHERE basket = 0")
+        eventually(lambda: seen)
+    assert (seen[0].added, model.value_of(["a"]), model.status().health) == (1, 22, "ok")

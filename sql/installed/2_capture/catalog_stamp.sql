@@ -38,3 +38,16 @@ BEGIN
     );
 END
 $$;
+
+-- That stamp, of the objects that a fingerprint lists and of the model's log.
+CREATE FUNCTION _current_stamp(definition jsonb, fingerprint jsonb) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN (
+        SELECT _catalog_stamp(
+            format('%I.%I', definition #>> '{source,0}', definition #>> '{source,1}'),
+            relations || ARRAY[to_regclass('change'), to_regclass('missed')]::oid[], functions, types
+        )
+        FROM jsonb_to_record(fingerprint) AS listed (relations oid[], functions oid[], types oid[])
+    );
+END $$;

@@ -5,3 +5,12 @@ CREATE FUNCTION _time_zone() RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT
 RETURN (SELECT regexp_replace(definition ->> 'time_zone', '^[A-Za-z]+$', ':\&') FROM source);
 CALL _open_to_readers('_time_zone');
+
+-- A zone can leave the server with an update of its system, as US/Eastern does in Debian 13.
+CREATE FUNCTION _knows_time_zone(zone text) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET TimeZone = 'GMT' AS $$
+BEGIN
+    RETURN set_config('TimeZone', zone, true) IS NOT NULL;
+EXCEPTION WHEN invalid_parameter_value THEN
+    RETURN false;
+END $$;
