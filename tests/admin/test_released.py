@@ -114,6 +114,8 @@ def test_an_upgraded_model_equals_a_fresh_one(upgraded, command_line, pg_bin):
         dump = re.sub(
             r"(?m)^(\\|--).*|(?<=_)[0-9a-f]{12}\b", "", re.sub(rf"\b({old}|fresh)\b", "MODEL", dump)
         )
+        # PostgreSQL 18 makes up these names, and an older server's dump lacks them.
+        dump = re.sub(r"CONSTRAINT \w+ NOT NULL", "NOT NULL", dump)
         statements = {each.strip() for each in dump.split(";\n") if upgraded.roles["guest"] not in each}
         return {*statements, *rows(upgraded.shop, model, "TABLE incdb_object")}
 
