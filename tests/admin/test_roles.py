@@ -40,6 +40,7 @@ REVIEWED = {source.partition("(")[0] for source in FOR_READERS} | {
     "settings",
     "levels",
     "missed",
+    "_health",
     "_in_place",
     "_time_zone",
     *(
