@@ -76,8 +76,8 @@ class Model(Rules, Suggestions, Baskets, SavedViews):
 
         detach.detach(self.db)
 
-    def load(self, *files: Path, **options: Any) -> "Loaded":
-        """Put sales files in a table and refresh. `incdb.load.load` lists the options."""
+    def load(self, *files: Path | Any, **options: Any) -> "Loaded":
+        """Put sales files or data frames in a table, and refresh. It takes the options of `incdb load`."""
         from incdb.load import load
 
         return load(self._worker, *files, **options)

@@ -6,8 +6,8 @@ from incdb.cli import options, output
 from incdb.model import Model
 
 OWN_OPTIONS = (
-    "table repeats redo catalogue layout basket item ignore split first_item blank codes header skip sheet"
-    " blank_keys spanning delimiter encoding dates decimal"
+    "table repeats redo catalogue layout basket item ignore split first_item blank blank_keys spanning codes"
+    " header skip sheet delimiter encoding dates decimal"
 )
 
 

@@ -1,35 +1,29 @@
 """Small tables about the items: a catalogue file, or the names that the sales themselves have."""
 
-import os
 import re
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pyarrow as pa
-from psycopg import sql
 
 from incdb.capture.definition import Name, spell
 from incdb.errors import Error
-from incdb.load.files import read_file
+from incdb.load.files import path_of, read
 from incdb.load.format import Format
-from incdb.load.frames import read_frame
 from incdb.load.grid import Rows
 from incdb.load.header import ITEM_NAMES, Head, first_rows, matching
-from incdb.load.sales import Sales, find_name
-from incdb.load.spool import column_names
-from incdb.load.table import Table
+from incdb.load.sales import Sales
+from incdb.load.staging import column_names
+from incdb.load.table import Table, find_name
 from incdb.load.target import Target
-from incdb.postgres.database import Database
+from incdb.postgres.database import Database, statement
 
 CATALOGUE_MARK = "A catalogue from a file, which incdb load overwrites."
 NAMES_MARK = "The most common name of each item in the sales, which incdb load overwrites."
 
 
-def load_catalogue(target: Target, file: object, encoding: str | None, beside: str | None) -> Table:
+def load_catalogue(target: Target, source: object, format: Format, beside: str | None) -> Table:
     """Make the table that is named after the file hold just its rows, as text."""
-    path = Path(file) if isinstance(file, str | os.PathLike) else None
-    with TemporaryDirectory(prefix="incdb-") as scratch:
-        grid = read_file(path, Format(encoding=encoding), Path(scratch)) if path else read_frame(file)
+    path = path_of(source)
+    with read(source, Format(encoding=format.encoding)) as grid:
         stem = re.sub(r"\.[^.]*(\.gz|\.zip)?$", "", path.name) if path else "catalogue"
         table = _own_table(target, stem, beside)
         head = Head(first_rows(grid, None), Format())
@@ -54,7 +48,7 @@ def load_catalogue(target: Target, file: object, encoding: str | None, beside: s
 
 def is_catalogue(db: Database, name: Name) -> bool:
     found = db.run("load/load.describe", name.sql.as_string()).fetchone()
-    return bool(found and (found.comment or "").startswith(CATALOGUE_MARK))
+    return bool(found and found.comment.startswith(CATALOGUE_MARK))
 
 
 def _own_table(target: Target, stem: str, beside: str | None) -> Table:
@@ -68,7 +62,7 @@ def _own_table(target: Target, stem: str, beside: str | None) -> Table:
         if unclaimed or table.comment == comment:
             table.comment = comment
             if unclaimed and table.columns:
-                table.run("comment", mark=sql.Literal(comment))
+                table.write_comment()
             target.given |= target.pointed_at({plain: name})
             return table
     raise Error(f"{plain} and {own} are catalogues of other models. Give the file another name.")
@@ -82,14 +76,12 @@ def gather_names(sales: Sales, item: str, name: str, beside: str | None) -> Tabl
     """Looking a name up among the sales would read every line of its item, for every answer."""
     table = Table(sales.db, names_table(sales.name), NAMES_MARK, beside)
     _empty(table, [item, name], key=item)
-    table.run("gather_names", sales=sales.place.sql, item=sql.Identifier(item), name=sql.Identifier(name))
+    table.run(statement("load/load.gather_names"), sales=sales.place.sql, item=item, name=name)
     return table
 
 
 def _empty(table: Table, columns: list[str], key: str) -> None:
     table.key = [key]
-    if not table.columns:
-        table.create(dict.fromkeys(columns, "text"))
-        table.run("index")
     table.add_columns(dict.fromkeys(columns, "text"))
-    table.run("empty")
+    table.run("DELETE FROM {table}")
+    table.index()

@@ -11,19 +11,8 @@ import pyarrow.compute as pc
 
 from incdb.errors import Error
 from incdb.load.format import Format
-from incdb.load.spool import Spool
-from incdb.load.values import (
-    BOOLEAN,
-    DECIMAL,
-    GROUPED,
-    INTEGER,
-    MISSING,
-    MOMENTS,
-    PLAIN_CODE,
-    SERIAL_MOMENTS,
-    TEXT,
-    Reading,
-)
+from incdb.load.staging import StagedFile
+from incdb.load.values import BOOLEAN, INTEGER, MISSING, MOMENTS, NUMBERS, PLAIN_CODE, SERIALS, TEXT, Reading
 
 log = logging.getLogger("incdb")
 
@@ -55,7 +44,7 @@ class Cell(NamedTuple):
 class Column:
     name: str
     use: Use
-    spools: list[Spool]
+    files: list[StagedFile]
     """Those that have it."""
     stored: str | None
     """Its type in the table, unless that is yet to be chosen."""
@@ -128,9 +117,9 @@ class Column:
 
     def _readings(self) -> list[Reading]:
         # 1.234 is a fraction where commas separate the fields, and in formats that have numbers of their own.
-        point = not self.format.decimal and all(each.grid.delimiter in (",", None) for each in self.spools)
-        numbers = [INTEGER, *[DECIMAL] * point, *GROUPED]
-        moments = [*MOMENTS, *SERIAL_MOMENTS] if self.use == "time" else MOMENTS
+        point = not self.format.decimal and all(each.grid.delimiter in (",", None) for each in self.files)
+        numbers = [each for each in NUMBERS if point or each.option or each is INTEGER]
+        moments = [*MOMENTS, *SERIALS] if self.use == "time" else MOMENTS
         wanted = {"time": moments, "key": moments, "number": numbers}.get(self.use or "")
         return [
             each
@@ -174,17 +163,17 @@ class Column:
 
     def _find(self, pick: Callable[[pa.Array], pa.Array]) -> Cell | None:
         """The first cell whose value is among those that `pick` takes from distinct values."""
-        for spool, lines, values in self._batches():
+        for file, lines, values in self._batches():
             for value in pick(values.unique())[:1].to_pylist():
                 has = f"has {value[:60]!r} in column {self.name!r},"
                 line = lines and lines[values.index(value).as_py()]
-                return Cell(value, str(spool.grid.fault(line, has)) if spool else f"the table {has}")
+                return Cell(value, str(file.grid.fault(line, has)) if file else f"the table {has}")
         return None
 
-    def _batches(self) -> Iterator[tuple[Spool | None, pa.Array, pa.Array]]:
-        for spool in self.spools:
-            for lines, (values,) in spool.read([self.name]):
-                yield spool, lines, values
+    def _batches(self) -> Iterator[tuple[StagedFile | None, pa.Array, pa.Array]]:
+        for file in self.files:
+            for lines, (values,) in file.read([self.name]):
+                yield file, lines, values
         if self.known:
             yield None, None, pa.array(self.known)
 

@@ -1,15 +1,14 @@
 """The source options that `load` chooses by itself, where the columns leave no doubt."""
 
-from psycopg import sql
-
 from incdb.capture.definition import Columns
 from incdb.errors import UsageError
 from incdb.load.catalogue import is_catalogue, names_table
 from incdb.load.header import ITEM_NAMES, matching, squash
 from incdb.load.sales import Sales
-from incdb.load.spool import Spool
+from incdb.load.staging import StagedFile
 from incdb.load.table import Table
 from incdb.load.target import Target
+from incdb.postgres.database import statement
 
 QUANTITY_NAMES = ["(item|lineitem|order|sales)?(quantity|qty)(ordered|sold)?|units(sold)?"]
 NAME_NAMES = [
@@ -21,15 +20,10 @@ NAME_NAMES = [
 def choose_quantity(target: Target, sales: Sales) -> None:
     """A new model takes a clear quantity column, unless --where has a say about it."""
     found = _named(list(sales.columns), QUANTITY_NAMES)
-    if (
-        target.definition
-        or "quantity" in target.given
-        or not found
-        or target.rest_of("where", found[0]) is not None
-    ):
+    if target.definition or "quantity" in target.given or not found or target.mentions("where", found[0]):
         return
     numbers = len(found) == 1 and sales.columns[found[0]] in ("int8", "numeric")
-    if numbers and sales.value("often_positive", column=sql.Identifier(found[0])):
+    if numbers and sales.value(statement("load/load.often_positive"), column=found[0]):
         target.choose(
             "quantity", found[0], f"A return cancels a sale in its own basket, by the column {found[0]}."
         )
@@ -71,22 +65,22 @@ def _choose_names(target: Target, catalogue: Table, item: str) -> None:
         target.notes.append(f"It gave no names. For those, give --names '{catalogue.name}(ID_COL,NAME_COL)'.")
 
 
-def choose_own_names(target: Target, sales: Sales, spool: Spool) -> str | None:
+def choose_own_names(target: Target, sales: Sales, file: StagedFile) -> str | None:
     """The column of the sales that names the items: by --names COL, as before, or by default."""
     given, model, table = target.given.get("names"), target.definition, names_table(sales.name)
-    columns = [name for name in sales.columns if name not in (*spool.basket, spool.item)]
+    columns = [name for name in sales.columns if name not in (*file.basket, file.item)]
     if given is None and model:
         return model.names.names[1] if model.names and model.names.table == table else None
     if given is None:
-        digits = any(character.isdigit() for _, items in spool.sample()[:5] for character in items[0])
-        found = _named(columns, NAME_NAMES) if digits or matching([spool.item], ITEM_NAMES[:1]) else []
+        digits = any(character.isdigit() for _, items in file.sample[:5] for character in items[0])
+        found = _named(columns, NAME_NAMES) if digits or matching([file.item], ITEM_NAMES[:1]) else []
     elif given == "none" or "(" in given:
         return None
     elif not (found := [name for name in columns if squash(name) == squash(given)][:1]):
         raise UsageError(f"--names is 'TABLE(ID_COL,NAME_COL)', or one of {', '.join(columns)}.")
     if len(found) != 1:
         return None
-    names = Columns(table, [spool.item, found[0]])
+    names = Columns(table, [file.item, found[0]])
     target.choose("names", str(names), f"Items take their names from the column {found[0]}.")
     return found[0]
 

@@ -1,21 +1,40 @@
 """The reader for each file, by its suffix."""
 
 import gzip
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory, gettempdir
 from typing import IO
 from zipfile import ZipFile
 
 from incdb.errors import Error
 from incdb.load.format import Format
-from incdb.load.frames import read_parquet
+from incdb.load.frames import read_frame, read_parquet
 from incdb.load.grid import Grid, check_inflation, unreadable
 from incdb.load.text import read_text
 
 UNREAD = (".numbers", ".bz2", ".xz", ".zst", ".7z", ".tar", ".json", ".jsonl", ".gz", ".zip")
 
 
-def read_file(path: Path, format: Format, scratch: Path) -> Grid:
+@contextmanager
+def read(source: object, format: Format) -> Iterator[Grid]:
+    """A file or a data frame. Its rows can be read once, and only inside this block."""
+    path = path_of(source)
+    try:
+        with TemporaryDirectory(prefix="incdb-") as scratch:
+            yield _read_file(path, format, Path(scratch)) if path else read_frame(source)
+    except OSError as error:
+        raise Error(f"Reading {path} failed: {error}. Check it, and the room in {gettempdir()}.") from error
+
+
+def path_of(source: object) -> Path | None:
+    return Path(source) if isinstance(source, str | os.PathLike) else None
+
+
+def _read_file(path: Path, format: Format, scratch: Path) -> Grid:
     """A gzip or zip file is first unpacked into the folder `scratch`."""
     name, suffix = str(path).encode(errors="replace").decode(), path.suffix.lower()
     if not path.is_file():

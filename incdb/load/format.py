@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 from incdb.errors import UsageError, check_choice
 
@@ -13,21 +14,10 @@ CHOICES = {
     "codes": ("plain", "verbatim"),
     "blank_keys": ("fill", "drop"),
 }
-REMEMBERED = (
-    "layout",
-    "basket",
-    "item",
-    "ignore",
-    "split",
-    "first_item",
-    "blank",
-    "blank_keys",
-    "spanning",
-    "dates",
-    "decimal",
-    "codes",
-)
-"""What a table's next file falls back on."""
+CHARACTERS = {"tab": "\t", r"\t": "\t", "space": " ", "none": ""}
+OF_LAYOUT = ("basket", "item", "ignore", "split", "first_item", "blank", "blank_keys", "spanning")
+OF_VALUES = ("dates", "decimal", "codes")
+"""A table's next file inherits these. Those of the layout only go to a file of the same layout."""
 
 
 @dataclass(frozen=True)
@@ -54,18 +44,31 @@ class Format:
     roles: dict[str, str] = field(default_factory=dict)
     """The column for each source option that names one, such as `time`."""
 
-    def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            if getattr(self, name) is not None:
-                check_choice(f"--{name.replace('_', '-')}", getattr(self, name), choices)
-        if self.item and self.layout not in (None, "lines"):
-            raise UsageError(f"In the {self.layout} layout no one column holds the item. Leave out --item.")
-        for option, mark in (("--delimiter", self.delimiter), ("--split", self.split or None)):
-            if mark is not None and (len(mark) != 1 or mark in '"\r\n\0'):
-                raise UsageError(f"{option} is one character, or tab or space; not {mark!r}.")
-        if self.skip is not None and self.skip < 0:
-            raise UsageError(f"--skip is a number of lines, not {self.skip}.")
+    @classmethod
+    def parse(cls, given: dict[str, Any]) -> Self:
+        """From the options as a user gives them."""
+        for name in given.keys() & CHOICES:
+            check_choice(f"--{name.replace('_', '-')}", given[name], CHOICES[name])
+        lists: dict[str, Any] = {
+            name: _listed(given[name]) for name in given.keys() & {"basket", "ignore", "blank"}
+        }
+        texts: dict[str, Any] = {name: str(given[name]) for name in given.keys() & {"item"}}
+        for name in given.keys() & {"split", "delimiter"}:
+            mark = texts[name] = CHARACTERS.get(given[name], given[name])
+            if (mark or name == "delimiter") and (len(mark) != 1 or mark in '"\r\n\0'):
+                raise UsageError(f"--{name} is one character, or tab or space; not {mark!r}.")
+        format = cls(**given | lists | texts)
+        if format.item and format.layout not in (None, "lines"):
+            raise UsageError(f"In the {format.layout} layout no one column holds the item. Leave out --item.")
+        if (format.skip or 0) < 0:
+            raise UsageError(f"--skip is a number of lines, not {format.skip}.")
         try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
+            io.TextIOWrapper(io.BytesIO(), format.encoding or "utf-8")
         except LookupError:
-            raise UsageError(f"There is no --encoding {self.encoding!r}. Try cp1252 or utf-16.") from None
+            raise UsageError(f"There is no --encoding {format.encoding!r}. Try cp1252 or utf-16.") from None
+        return format
+
+
+def _listed(given: str | int | Sequence[str | int]) -> list[str]:
+    names = str(given).split(",") if isinstance(given, str | int) else given
+    return [] if given == "none" else [str(name).strip() for name in names]

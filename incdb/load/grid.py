@@ -19,6 +19,9 @@ BATCH_CELLS = 1 << 17
 
 BETWEEN_ITEMS = "\x1f"
 """Joins the elements of a list, in a format that has lists."""
+PRESENT = ("1", "1.0", "true", "yes", "t", "y", "x")
+ABSENT = ("0", "0.0", "false", "no", "f", "n", "?", "")
+"""The marks of a matrix."""
 ASCII_PADDING = " \t\n\r\v\f\0\x1a"
 PADDING = ASCII_PADDING + "\xa0\u2007\u202f\u3000\ufeff"
 

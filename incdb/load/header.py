@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from incdb.errors import Error
 from incdb.load.format import Format
-from incdb.load.grid import Grid, Rows
+from incdb.load.grid import ABSENT, PRESENT, Grid, Rows
 
 # Patterns for squashed names, best first. An item's code goes before its name, which may change.
 BASKET_NAMES = ["(basket|receipt|invoice|order|transaction|ticket|bill)(id|no|nr|num|number|key|code)?|tid"]
@@ -18,8 +18,6 @@ ITEM_NAMES = [
     "(item|product|article|lineitem)(s|name|description)?",
 ]
 ITEM_PLACES = [r"(item|product|article)\d+"]
-PRESENT = ("1", "1.0", "true", "yes", "t", "y", "x")
-ABSENT = ("0", "0.0", "false", "no", "f", "n", "?", "")
 HEAD_ROWS = 200
 MAX_TITLE_ROWS = 20
 

@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import dropwhile
 
 from incdb.errors import Error
-from incdb.load.format import Format
-from incdb.load.grid import Grid
+from incdb.load.format import OF_LAYOUT, Format
+from incdb.load.grid import ABSENT, PRESENT, Grid
 from incdb.load.header import (
-    ABSENT,
     BASKET_NAMES,
     ITEM_NAMES,
-    PRESENT,
     Head,
     Row,
     commonest,
@@ -75,18 +73,9 @@ def find_layout(grid: Grid, format: Format, earlier: Format) -> Layout:
     if not kind and _may_inherit(head, earlier):
         kind = earlier.layout
     if kind and kind == earlier.layout:
-        inherited = (
-            "basket",
-            "item",
-            "ignore",
-            "split",
-            "first_item",
-            "blank",
-            "blank_keys",
-            "spanning",
-            "codes",
-        )
-        unsaid = {name: getattr(earlier, name) for name in inherited if getattr(format, name) is None}
+        unsaid = {
+            name: getattr(earlier, name) for name in (*OF_LAYOUT, "codes") if getattr(format, name) is None
+        }
         head = Head(head.rows, replace(format, **unsaid))
     try:
         return _layout(grid, head, kind or _likely_kind(grid, head), format)

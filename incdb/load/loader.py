@@ -1,37 +1,39 @@
 """The steps of one load, in order, and taking them back if the model refuses the sales."""
 
 import logging
-import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, fields, replace
+from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
-
-from psycopg import sql
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
 
 from incdb.capture.definition import Definition
-from incdb.errors import Error, UsageError
-from incdb.load import defaults, doubts
+from incdb.errors import Error, UsageError, check_choice
+from incdb.load import ambiguities, baskets, defaults
 from incdb.load.append import Append
 from incdb.load.catalogue import gather_names, load_catalogue
-from incdb.load.files import read_file
+from incdb.load.files import path_of, read
 from incdb.load.format import Format
-from incdb.load.frames import read_frame
-from incdb.load.header import squash
 from incdb.load.layout import find_layout
-from incdb.load.record import Arrival, Load
 from incdb.load.redo import Redo
-from incdb.load.sales import Sales, find_name
+from incdb.load.sales import Sales
 from incdb.load.shape import Shape, align
-from incdb.load.spool import INCOMPLETE, Spool
-from incdb.load.table import Table, names, transaction
+from incdb.load.staging import StagedFile
+from incdb.load.table import Table, find_name, transaction
 from incdb.load.target import Target
-from incdb.postgres.database import commas
+from incdb.postgres.database import Database
+from incdb.progress import progress
 from incdb.refresh.worker import Refresh, Worker
+from incdb.source_options import check_names
+from incdb.store.storage import Storage
 from incdb.words import plural
 
 log = logging.getLogger("incdb")
+
+POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -52,191 +54,154 @@ class Loaded:
         return "\n".join([loaded if self.files else "Nothing new to load.", *self.notes, str(self.refresh)])
 
 
+def load(
+    worker: Worker,
+    *files: object,
+    table: str | None = None,
+    repeats: Literal["replace", "extend", "apart"] | None = None,
+    redo: bool = False,
+    catalogue: object = None,
+    **options: Any,
+) -> Loaded:
+    """Put all the files or data frames in a table, or none. The first load attaches, and each refreshes.
+
+    The `options` are the fields of `Format`, `Storage` and `SourceOptions`.
+    """
+
+    def take(kind: type[Format | Storage]) -> dict[str, Any]:
+        given = {each.name: options.pop(each.name, None) for each in fields(kind)}
+        return {name: value for name, value in given.items() if value is not None}
+
+    format, storage = Format.parse(take(Format)), Storage(**take(Storage))
+    check_names(options)
+    if repeats is not None:
+        check_choice("--repeats", repeats, ("replace", "extend", "apart"))
+    catalogues = catalogue if isinstance(catalogue, list | tuple) else [catalogue] * (catalogue is not None)
+    with _load_lock(worker.db):
+        target = Target(worker, options, storage, redo)
+        if not files:
+            return _load_catalogues(target, catalogues, format)
+        return Loader(target, replace(format, roles=target.roles), table, repeats, catalogues).load(
+            files, redo
+        )
+
+
 class Loader:
     def __init__(
         self,
         target: Target,
         format: Format,
         table: str | None,
-        take_turn: Callable[[str], None],
         repeats: str | None,
-        redo: bool,
+        catalogues: Sequence[object],
     ) -> None:
         self.target, self.db, self.format = target, target.db, format
-        self.repeats, self.redo = repeats, redo
+        self.repeats, self.catalogues = repeats, catalogues
         self.chosen = bool(table or target.attached)
         """Whether the table is the user's choice, and not just the default."""
         self.added: list[Append] = []
-        self.moved: list[Load] = []
-        """The loads whose lines have turned up at a new path."""
         source = target.attached and target.attached.source
         with transaction(self.db):
             name = find_name(self.db, table or str(source or "sales"))
-        if source and source != name:
-            raise Error(
-                f"The model {self.db.schema!r} watches {source}, not {name}. Name another with --model."
-            )
-        take_turn(f"table {name.schema}.{name.name}")
-        with transaction(self.db):
+            if source and source != name:
+                raise Error(
+                    f"The model {self.db.schema!r} watches {source}, not {name}. Name another with --model."
+                )
             self.sales = Sales(self.db, name)
-            if redo and source and not self.sales.columns:  # It was dropped, and the model is to stay.
-                self.sales.create({})
 
-    def load(self, files: Sequence[object], catalogues: list[object]) -> Loaded:
-        target = self.target
+    def load(self, sources: Sequence[object], redo: bool) -> Loaded:
+        earlier, files = Format() if redo else self.sales.earlier, []
         with TemporaryDirectory(prefix="incdb-") as scratch:
-            arrivals = [self._read(file, Path(scratch, str(i))) for i, file in enumerate(files)]
-            if self.redo and self.sales.columns:
-                refresh = self._redo(arrivals, catalogues)
-            else:
-                refresh = self._append(arrivals, catalogues)
-            summaries = list(dict.fromkeys(str(each.spool) for each in self.added))
-        lines = sum(each.load.lines - each.known_lines for each in self.added)
-        if lines and not refresh.baskets:
-            log.warning(
-                "No line of %s counts. Check --where, --quantity, --window and --max-basket-size.", self.sales
-            )
-        if replaced := sum(each.replaced for each in self.added):
-            summaries.append(f"Replaced {plural(replaced, 'basket')}.")
-        notes = [*summaries, *target.notes, *(self._idle_lines() if self.added else ())]
-        loaded = list(dict.fromkeys(each.spool.name for each in self.added))
-        return Loaded(str(self.sales), loaded, lines, refresh, notes)
+            for number, source in enumerate(sources):
+                with read(source, self.format) as grid:
+                    layout = find_layout(grid, self.format, earlier)
+                    files.append(StagedFile(grid, layout, path_of(source), Path(scratch, str(number))))
+            anew = redo and (self.sales.columns or self.target.attached)
+            return self._summary(self._redo(files) if anew else self._append(files))
 
-    def _append(self, arrivals: list[Arrival], catalogues: list[object]) -> Refresh:
-        target, first = self.target, arrivals[0].spool
-        new, shape = self._plan(arrivals)
-        with transaction(self.db):
-            shape.apply()
-            self._write(new, shape, arrivals)
-            others = self._write_others(catalogues, first, None)
+    def _append(self, files: list[StagedFile]) -> Refresh:
+        target = self.target
+        others = self._write(files, None)
         with self._taken_back_on_failure(), _dropped_on_failure(others):
-            return target.refresh() if target.definition else target.attach(target.worker, self.sales, first)
+            return target.refresh() if target.definition else target.attach(self.sales, files[0])
 
-    def _redo(self, arrivals: list[Arrival], catalogues: list[object]) -> Refresh:
-        target, old, first = self.target, self.sales, arrivals[0].spool
-        redo = Redo(old, arrivals)
-        with redo.beside():
-            with transaction(self.db):
-                self.sales = Sales(self.db, old.name, redo.schema)
-            new, shape = self._plan(arrivals)
-            with transaction(self.db):
-                shape.apply()
-                self._repeat(redo, shape)
-                self._write(new, shape, arrivals)
-                redo.check(self.sales)
-                tables = [self.sales, *self._write_others(catalogues, first, redo.schema)]
-            places = target.pointed_at({table.name: table.place for table in tables})
-            target.attach(Worker(redo.trial), self.sales, first, **places)
-            redo.swap(tables, attached=bool(target.attached))
-        old.key, self.sales = self.sales.key, old
-        return target.worker.refresh() if target.attached else target.attach(target.worker, old, first)
+    def _redo(self, files: list[StagedFile]) -> Refresh:
+        target, real = self.target, self.sales
+        redo = Redo(real, files)
+        with redo.beside() as self.sales:
+            others = self._write(files, redo)
+            redo.try_and_swap(target, self.sales, others, files[0])
+        real.key, self.sales = self.sales.key, real
+        return target.worker.refresh() if target.attached else target.attach(real, files[0])
 
-    def _repeat(self, redo: Redo, shape: Shape) -> None:
-        """The old loads, in their order. One that has no lines left stays on record, to be skipped."""
-        replaced = {number for load in redo.sales.record for number in load.replaces}
-        for load in redo.sales.record:
-            arrival, lines = redo.sources.get(load.load_id, (None, 0))
-            if arrival and (load.options["basket"] or load.load_id not in replaced):
-                self.added.append(append := Append(self.sales, arrival, shape.readings))
-                keys = (list(map(squash, each.options["basket"])) for each in (load, append.load))
-                append.repeat(load, lines, self.repeats, same_key=next(keys) == next(keys))
-            elif arrival:
-                self.sales.record.append(replace(load, digest=arrival.digest))
-            else:
-                self.sales.record.append(load)
-        self.moved += self.sales.record
-
-    def _write_others(self, catalogues: list[object], first: Spool, beside: str | None) -> list[Table]:
-        """The catalogues and the items' names."""
-        target, sales = self.target, self.sales
-        defaults.choose_quantity(target, sales)
-        tables = [load_catalogue(target, each, self.format.encoding, beside) for each in catalogues]
-        defaults.choose_from_catalogues(target, tables, first.item)
-        name = defaults.choose_own_names(target, sales, first)
-        if name and (self.added or "names" in target.given):
-            tables.append(gather_names(sales, first.item, name, beside))
-        return tables
-
-    def _idle_lines(self) -> Iterator[str]:
-        """The new lines that do less than the user may think."""
-        sales, since = self.sales, self.added[0].load.load_id
-        with self.db.model(self.db.patience):
-            model = Definition.read(self.db)
-            where = sql.SQL(model.where.resolved if model.where else "true")
-            if model.quantity:
-                key = commas(sql.Identifier("returned", name) for name in sales.key)
-                quantity = sql.Identifier(model.quantity)
-                if count := sales.value(
-                    "lone_returns", since, filter=where, quantity=quantity, returned_key=key
-                ):
-                    yield (
-                        f"Returns in baskets of their own: {count:,}. They cancel no sale, so they lower a"
-                        " product's net_value, but no pair's count or value."
-                    )
-            if model.value and model.value.columns:
-                value, columns = sql.SQL(model.value.resolved), names(model.value.columns)
-                if count := sales.value("unvalued", since, filter=where, value=value, columns=columns):
-                    yield f"Lines without a value: {count:,}. They count, but add no amount."
-
-    def _read(self, file: object, scratch: Path) -> Arrival:
-        path = Path(file) if isinstance(file, str | os.PathLike) else None
-        try:
-            with TemporaryDirectory(dir=scratch.parent) as unpacked:
-                grid = read_file(path, self.format, Path(unpacked)) if path else read_frame(file)
-                layout = find_layout(grid, self.format, Format() if self.redo else self.sales.earlier)
-                return Arrival(Spool(grid, layout, scratch), path)
-        except OSError as error:
-            raise Error(
-                f"Reading {path} failed: {error}. Check it, and the room in {gettempdir()}."
-            ) from error
-
-    def _plan(self, arrivals: list[Arrival]) -> tuple[list[Arrival], Shape]:
-        """Find the new files and how to read their columns, and write nothing."""
-        target, sales, first = self.target, self.sales, arrivals[0].spool
-        align(sales, target.definition, [arrival.spool for arrival in arrivals])
+    def _write(self, files: list[StagedFile], redo: Redo | None) -> list[Table]:
+        """The new files, and then the catalogues and the items' names, whose tables it returns."""
+        target, sales, first = self.target, self.sales, files[0]
+        align(sales, target.definition, files)
         target.respell(first)
-        new = [arrival for arrival in arrivals if not self._skip(arrival)]
+        new = [file for file in files if self._is_new(file)]
         if new and sales.models and not self.chosen:
             raise Error(
                 f"{sales} is the source of the model {sales.models[0]!r}. Name a new table with --table,"
                 f" or give --table {sales.name.name} to add these sales to both models."
             )
-        for arrival in new:
-            doubts.ask(arrival.spool, first=not sales.record and arrival is new[0])
+        for file in new:
+            alone = not sales.record and file is new[0]
+            for question in chain(ambiguities.questions(file), baskets.questions(file, alone)):
+                raise Error(f"{file.name} {question}")
         with transaction(self.db):
-            return new, Shape(sales, target, first, [arrival.spool for arrival in new], self.format)
+            shape = Shape(sales, target, first, new, self.format)
+        with transaction(self.db):
+            shape.apply()
+            if redo:
+                self.added += redo.repeat_loads(sales, shape.readings, self.repeats)
+            for file in filter(self._is_new, new):  # One may be a copy of one before it.
+                earlier = sales.record.earlier_version(file, self.repeats == "replace", files)
+                self.added.append(append := Append(sales, file, shape.readings))
+                append.run(self.repeats, None if self.repeats == "apart" else earlier)
+            for load in sales.record:
+                if load.changed:
+                    sales.save(load)
 
-    def _skip(self, arrival: Arrival) -> bool:
-        record, name = self.sales.record, arrival.spool.name
-        holder, last = record.holder(arrival), record.last_at(arrival.path)
+            beside = redo.schema if redo else None
+            defaults.choose_quantity(target, sales)
+            tables = [load_catalogue(target, each, self.format, beside) for each in self.catalogues]
+            defaults.choose_from_catalogues(target, tables, first.item)
+            name = defaults.choose_own_names(target, sales, first)
+            if name and (new or "names" in target.given):
+                tables.append(gather_names(sales, first.item, name, beside))
+            return tables
+
+    def _is_new(self, file: StagedFile) -> bool:
+        record = self.sales.record
+        holder, last = record.holder(file), record.last_at(file.path)
         if not holder:
-            return False
+            return True
         if last and holder.load_id in last.replaces:  # The file is back at an earlier version.
             if self.repeats != "replace":
-                log.warning("Skipped %s: a later version was loaded. --repeats replace goes back.", name)
-            return self.repeats != "replace"
-        if arrival.path and last is not holder:
-            holder.paths |= record.visit(arrival.path)
-            self.moved.append(holder)
-        log.info("Skipped %s: its lines were loaded before, from %s.", name, holder.file)
-        return True
+                log.warning("Skipped %s: a later version was loaded. --repeats replace goes back.", file.name)
+            return self.repeats == "replace"
+        if file.path and last is not holder:
+            holder.paths |= record.visit(file.path)
+            holder.changed = True
+        if not any(file is each.file for each in self.added):
+            log.info("Skipped %s: its lines were loaded before, from %s.", file.name, holder.file)
+        return False
 
-    def _write(self, new: list[Arrival], shape: Shape, arrivals: list[Arrival]) -> None:
-        sales = self.sales
-        for arrival in new:
-            if self._skip(arrival):  # It is a copy of one before it.
-                continue
-            sales.recall_opening(arrival)
-            earlier = sales.record.earlier_version(arrival, self.repeats == "replace", arrivals)
-            self.added.append(append := Append(sales, arrival, shape.readings))
-            append.run(self.repeats, None if self.repeats == "apart" else earlier)
-            if count := arrival.spool.rows[INCOMPLETE]:
-                lines = "1 line that lacks" if count == 1 else f"{count:,} lines that lack"
-                log.warning(
-                    "%s has %s a basket or an item. Such lines count nowhere.", arrival.spool.name, lines
-                )
-        for load in [*self.moved, *(each.load for each in self.added)]:
-            sales.save(load)
+    def _summary(self, refresh: Refresh) -> Loaded:
+        files = list(dict.fromkeys(each.file for each in self.added))
+        lines = sum(each.load.lines - each.known_lines for each in self.added)
+        if lines and not refresh.baskets:
+            log.warning(
+                "No line of %s counts. Check --where, --quantity, --window and --max-basket-size.", self.sales
+            )
+        notes = [*map(str, files), *self.target.notes]
+        if replaced := sum(each.replaced for each in self.added):
+            notes.append(f"Replaced {plural(replaced, 'basket')}.")
+        if self.added:
+            with self.db.model(self.db.patience):
+                notes += self.sales.idle_lines(Definition.read(self.db), self.added[0].load.load_id)
+        return Loaded(str(self.sales), [file.name for file in files], lines, refresh, notes)
 
     @contextmanager
     def _taken_back_on_failure(self) -> Iterator[None]:
@@ -254,17 +219,17 @@ class Loader:
             raise
 
 
-def load_catalogues(target: Target, files: list[object], encoding: str | None) -> Loaded:
+def _load_catalogues(target: Target, sources: Sequence[object], format: Format) -> Loaded:
     """With no sales, for a model on any source."""
-    if not (files and target.definition):
+    if not (sources and target.definition):
         raise UsageError("Name a file of sales to load.")
     with transaction(target.db):
-        tables = [load_catalogue(target, each, encoding, None) for each in files]
+        tables = [load_catalogue(target, each, format, None) for each in sources]
         defaults.choose_from_catalogues(target, tables, target.definition.item)
-        lines = sum(table.value("count") for table in tables)
-    origins = [str(each) if isinstance(each, str | os.PathLike) else "the data frame" for each in files]
+        lines = sum(table.value("SELECT count(*) FROM {table}") for table in tables)
+    names = [str(path_of(each) or "the data frame") for each in sources]
     with _dropped_on_failure(tables):
-        return Loaded(", ".join(map(str, tables)), origins, lines, target.refresh(), target.notes)
+        return Loaded(", ".join(map(str, tables)), names, lines, target.refresh(), target.notes)
 
 
 @contextmanager
@@ -274,5 +239,23 @@ def _dropped_on_failure(tables: list[Table]) -> Iterator[None]:
     except BaseException:
         for table in filter(lambda table: table.created, tables):
             with suppress(Error), transaction(table.db):
-                table.run("drop")
+                table.run("DROP TABLE {table}")
         raise
+
+
+@contextmanager
+def _load_lock(db: Database) -> Iterator[None]:
+    """The loads of a database run one after the other, since they may share a model, a table or a catalogue.
+
+    The lock is held on a second connection, since it must outlast the load's commit: until the model has
+    taken the lines in, they may have to be taken back. Neither holding nor waiting keeps a snapshot, which
+    would hold up vacuum, and for ever an index that `attach` builds.
+    """
+    with (
+        closing(Database(db.url, db.schema)) as second,
+        second.transaction(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {second.patience}"),
+    ):
+        with progress("Waiting for another load"):
+            while not second.run("load/load.try_lock").fetchall()[0].taken:
+                time.sleep(POLL_SECONDS)
+        yield

@@ -1,6 +1,6 @@
 """The table of sales, and beside it the record of the files in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import psycopg
@@ -8,102 +8,82 @@ import pyarrow as pa
 from psycopg import sql
 from psycopg.types.json import Jsonb
 
-from incdb.capture.definition import Name
-from incdb.errors import Error, UsageError
+from incdb.capture.definition import Definition, Name
+from incdb.errors import Error
 from incdb.load.format import Format
-from incdb.load.record import OPENING, Arrival, Load, Record, opening
-from incdb.load.table import Table, names
-from incdb.load.values import Reading
-from incdb.postgres.database import MAX_NAME_BYTES, Database, commas
+from incdb.load.record import Load, Record
+from incdb.load.staging import OPENING, opening
+from incdb.load.table import Table
+from incdb.postgres.database import Database, commas, statement
 
-RECORD_SUFFIX = "_loads"
 SALES_MARK = "Sales from files. incdb load writes only to tables whose comment starts like this."
 RECORD_MARK = "The files that incdb load has loaded."
-
-
-def find_name(db: Database, text: str) -> Name:
-    """Where the table is, or is to be."""
-    try:
-        *schemas, name = db.run("load/load.split_name", text).fetchall()[0].parts
-    except psycopg.errors.InvalidParameterValue:
-        raise UsageError(f"--table {text!r} is not a name in SQL. Put it in double quotes.") from None
-    limit = MAX_NAME_BYTES - len(RECORD_SUFFIX)
-    if len(schemas) > 1 or not 0 < len(name.encode()) <= limit:
-        raise UsageError(f"--table is NAME or SCHEMA.NAME, and NAME has 1 to {limit} bytes; not {text!r}.")
-    if found := db.run("load/load.schema", next(iter(schemas), None), name, db.schema).fetchone():
-        return Name(found.name, name)
-    raise Error(
-        f"There is no schema for the table {text!r}: it needs one that exists and is not a model's."
-        " Name one with --table SCHEMA.NAME."
-    )
 
 
 class Sales(Table):
     def __init__(self, db: Database, name: Name, beside: str | None = None) -> None:
         super().__init__(db, name, SALES_MARK, beside)
-        self.loads = Table(db, name._replace(name=name.name + RECORD_SUFFIX), RECORD_MARK, beside)
-        self.record, self.indexed = Record(), False
+        self.loads = Table(db, name._replace(name=f"{name.name}_loads"), RECORD_MARK, beside)
+        self.record = Record()
         if self.columns and not self.loads.columns:
             raise Error(
                 f"{self.loads}, the record of what {self} holds, is missing."
                 " Give it that name again, or name a new table with --table."
             )
         if self.columns:
-            self.record += map(Load.read, self.run("loads").set_result(-1))
+            rows = self.loads.run(statement("load/load.loads"), sales=name.sql).set_result(-1)
+            self.record += map(Load.read, rows)
+        for load in self.record:
+            # The first release did not record how a file without keys begins, but the table has its baskets.
+            if load.opening is None and not load.options["basket"]:
+                load.opening = opening(self.run(statement("load/load.opening"), load.load_id, OPENING))
         self.earlier = Format(**self.record[-1].options) if self.record else Format()
         """How its last file was written."""
 
-    def run(self, name: str, /, *params: object, **parts: sql.Composable) -> psycopg.Cursor[Any]:
-        return super().run(name, *params, record=self.loads.place.sql, **parts)
-
-    def create(self, types: dict[str, str]) -> None:
-        super().create(types | {"load_id": "int4"})
-        self.run("create_record", mark=sql.Literal(RECORD_MARK))
-
-    def swap_in(self) -> None:
-        super().swap_in()
-        self.loads.columns = Table(self.db, self.loads.place, RECORD_MARK).columns
-        self.loads.swap_in()
+    def add_columns(self, types: dict[str, str]) -> None:
+        if not self.columns:
+            self.loads.run(statement("load/load.create_record"))
+            self.loads.write_comment()
+            self.loads.columns = Table(self.db, self.loads.place, RECORD_MARK).columns
+        super().add_columns(types | {"load_id": "int4"})
 
     def save(self, load: Load) -> None:
         row = load.load_id, load.file, load.loaded_at, load.lines, load.digest, load.repeats
-        self.run("save", *row, Jsonb(load.stored_options))
+        self.loads.run(statement("load/load.save"), *row, Jsonb(load.stored_options))
 
     def lines_by_load(self) -> dict[int | None, int]:
-        return dict(self.run("lines_by_load").fetchall())
+        return dict(self.run("SELECT load_id, count(*) FROM {table} GROUP BY 1").fetchall())
 
     def take_back(self, first_load_id: int) -> None:
-        if self.created:
-            self.run("drop")
-            self.loads.run("drop")
-        else:
-            self.run("forget", first_load_id)
+        for table in (self, self.loads):
+            if self.created:
+                table.run("DROP TABLE {table}")
+            else:
+                table.run("DELETE FROM {table} WHERE load_id >= $1", first_load_id)
 
-    def recall_opening(self, arrival: Arrival) -> None:
-        """The first release did not record a file's first baskets, but the table has them."""
-        last = self.record.last_at(arrival.path)
-        if last and last.opening is None and arrival.spool.numbered:
-            last.opening = opening(
-                self.run("opening", last.load_id, OPENING, item=names([arrival.spool.item]))
-            )
-
-    def retype(self, name: str, reading: Reading, known: list[str] | None) -> None:
-        """Change a column's type: by reading its `known` values anew, or else by a cast."""
-        parts = {"column": sql.Identifier(name), "type": sql.Identifier(reading.type)}
-        if known:
-            meanings = dict(zip(known, reading.convert(pa.array(known)).to_pylist(), strict=True))
-            self.run("reread_column", **parts, meanings=sql.Literal(Jsonb(meanings)))
-        else:
-            self.run("cast_column", **parts)
-        self.columns[name] = reading.type
-
-    def with_keys(self, name: str, values: Sequence[pa.Array]) -> psycopg.Cursor[Any]:
+    def with_keys(self, query: str, values: list[pa.Array]) -> psycopg.Cursor[Any]:
         """Run a statement on the baskets that these lines belong to."""
-        distinct = pa.table(list(values), self.key).group_by(self.key).aggregate([])
+        distinct = pa.table(values, self.key).group_by(self.key).aggregate([])
         arrays = (
             sql.SQL("${}::text[]::{}[]").format(number, sql.Identifier(self.columns[column]))
             for number, column in enumerate(self.key, 1)
         )
         params = ([value or None for value in distinct[column].to_pylist()] for column in self.key)
-        self.run("by_index")
-        return self.run(name, *params, arrays=commas(arrays))
+        self.db.run("load/load.by_index")
+        return self.run(query, *params, arrays=commas(arrays))
+
+    def idle_lines(self, model: Definition, first_load_id: int) -> Iterator[str]:
+        """Notes on the new lines that do less in the model than the user may think."""
+        where = sql.SQL(model.where.resolved if model.where else "true")
+        if model.quantity:
+            key = commas(sql.Identifier("returned", name) for name in self.key)
+            query = statement("load/load.lone_returns")
+            if count := self.value(query, first_load_id, filter=where, quantity=model.quantity, its_key=key):
+                yield (
+                    f"Returns in baskets of their own: {count:,}. They cancel no sale, so they lower a"
+                    " product's net_value, but no pair's count or value."
+                )
+        if model.value and (columns := model.value.columns):
+            query, value = statement("load/load.unvalued"), sql.SQL(model.value.resolved)
+            if count := self.value(query, first_load_id, filter=where, value=value, columns=columns):
+                yield f"Lines without a value: {count:,}. They count, but add no amount."

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from contextlib import suppress
+from datetime import datetime, timedelta
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
-
-from incdb.load.format import CHOICES
 
 MISSING = r"(?i)^(|-|n/?a|nan|nat|null|none|\\N|#[a-z/0]+[!?]?)$"
 """What stands for no value among numbers and dates. Among texts it is a text."""
@@ -25,7 +24,12 @@ CURRENCY = (
     r"[A-Z]{0,3}\p{Sc}|Rp\.?|Rs\.?|kr\.?|zł|Kč|Ft|lei|AUD|BRL|CAD|CHF|DKK|EUR|GBP|IDR|INR|NOK|PLN|SEK|USD"
 )
 SPREADSHEET_EPOCH = datetime(1899, 12, 30)
-MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+CLEAR_DAYS = ("%Y %m %d", "%Y %b %d", "%Y%m%d", "%b %d %Y", "%b %d %y", "%d %b %Y", "%d %b %y")
+ORDERED_DAYS = {
+    "day-first": ("%d %m %Y", "%d %m %y"),
+    "month-first": ("%m %d %Y", "%m %d %y"),
+    "year-first": ("%y %m %d",),
+}
 
 
 class Reading(NamedTuple):
@@ -97,39 +101,24 @@ def _days(order: str, values: pa.Array) -> pa.Array:
 
 @lru_cache(1 << 14)
 def _day(order: str, text: str) -> str | None:
-    first, second, third = re.findall(
-        r"\d+|[a-z]+", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text.lower())
-    )
-    if len(first) == 4 and first.isdigit():
-        year, month, day = first, second, third
-    elif first.isalpha() or (second.isdigit() and order == "month-first"):
-        month, day, year = first, second, third
-    elif second.isalpha() or order == "day-first":
-        day, month, year = first, second, third
-    else:
-        year, month, day = first, second, third
-    try:
-        if len(year) == 2:
-            year = ("20" if year < "69" else "19") + year
-        if month.isalpha():
-            month = str(MONTHS.index(month[:3]) + 1)
-        return date(int(year), int(month), int(day)).isoformat() if len(year) == 4 and len(day) < 3 else None
-    except ValueError:
-        return None
+    words = " ".join(re.findall(r"\d+|(?<![a-z])[a-z]{3}", text.lower()))  # A month by its first letters.
+    for pattern in (*CLEAR_DAYS, *ORDERED_DAYS.get(order, ())):
+        with suppress(ValueError):
+            return datetime.strptime(words, pattern).date().isoformat()
+    return None
 
 
 TEXT = Reading("text", lambda values: values)
 PLAIN_CODE = Reading("text", _plain_code)
 INTEGER = Reading("int8", partial(_only, f"-?{WHOLE}"))
-DECIMAL = Reading("numeric", partial(_only, rf"-?{WHOLE}(\.\d{{1,40}})?{EXPONENT}"))
-GROUPED = [
+NUMBERS = [
+    INTEGER,
+    Reading("numeric", partial(_only, rf"-?{WHOLE}(\.\d{{1,40}})?{EXPONENT}")),
     Reading("numeric", partial(_grouped_number, ".", ","), "decimal", "point"),
     Reading("numeric", partial(_grouped_number, ",", "."), "decimal", "comma"),
 ]
 BOOLEAN = Reading("bool", partial(_only, "(?i)true|false|yes|no"))
 MOMENTS = [Reading(kind, partial(_iso_moment, kind)) for kind in TIMES] + [
-    Reading(kind, partial(_moment, kind, order), "dates", order)
-    for kind in TIMES
-    for order in CHOICES["dates"]
+    Reading(kind, partial(_moment, kind, order), "dates", order) for kind in TIMES for order in ORDERED_DAYS
 ]
-SERIAL_MOMENTS = [Reading(kind, partial(_serial_moment, kind)) for kind in ("date", "timestamp")]
+SERIALS = [Reading(kind, partial(_serial_moment, kind)) for kind in ("date", "timestamp")]

@@ -1,13 +1,6 @@
--- name: hold_no_snapshot
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-
--- name: try_turn
+-- name: try_lock
 -- A transaction's lock, so that it works behind a pooler.
-SELECT pg_try_advisory_xact_lock(hashtextextended('incdb load ' || {name}, 0)) AS taken;
-
--- name: own_search_path
--- Names are found as the user would find them.
-SET LOCAL search_path TO DEFAULT;
+SELECT pg_try_advisory_xact_lock(hashtextextended('incdb load', 0)) AS taken;
 
 -- name: schema
 -- The schema for table $2: $1 if given, else one on the search path that has the table, else the first.
@@ -22,13 +15,10 @@ ORDER BY
     array_position(current_schemas(false), nspname)
 LIMIT 1;
 
--- name: split_name
-SELECT parse_ident($1) AS parts;
-
 -- name: describe
 -- A relation's comment and its columns' types, and the models that have triggers on it or take their names from it.
 SELECT
-    obj_description(c.oid, 'pg_class') AS comment,
+    coalesce(obj_description(c.oid, 'pg_class'), '') AS comment,
     (
         SELECT json_object_agg(attname, typname ORDER BY attnum)
         FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
@@ -45,14 +35,9 @@ SELECT
 FROM pg_class AS c
 WHERE c.oid = to_regclass($1::text);
 
--- name: create
--- The comments are how `load` knows its own tables. They survive a dump and restore, and not a DROP.
-CREATE TABLE {table} ({columns});
-COMMENT ON TABLE {table} IS {mark};
-
 -- name: create_record
-DROP TABLE IF EXISTS {record};
-CREATE TABLE {record} (
+DROP TABLE IF EXISTS {table};
+CREATE TABLE {table} (
     load_id integer PRIMARY KEY,
     file text NOT NULL,
     loaded_at timestamptz NOT NULL DEFAULT now(),
@@ -61,32 +46,12 @@ CREATE TABLE {record} (
     repeats text,
     options jsonb NOT NULL
 );
-COMMENT ON TABLE {record} IS {mark};
 
 -- name: index
--- Made once the first lines are in, which is faster than keeping it up. A small sample does until autovacuum's.
+-- A small sample does until autovacuum takes its own.
 CREATE INDEX ON {table} ({key});
 SET LOCAL default_statistics_target = 10;
 ANALYZE {table} ({key});
-
--- name: drop
-DROP TABLE IF EXISTS {table};
-
--- name: count
-SELECT count(*) FROM {table};
-
--- name: empty
-DELETE FROM {table};
-
--- name: add_column
-ALTER TABLE {table} ADD {column} {type};
-
--- name: cast_column
-ALTER TABLE {table} ALTER {column} TYPE {type} USING {column}::{type};
-
--- name: reread_column
--- The JSON object says what each of the column's values means.
-ALTER TABLE {table} ALTER {column} TYPE {type} USING ({meanings} ->> {column}::text)::{type};
 
 -- name: some_values
 SELECT ARRAY(SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT 1000);
@@ -98,38 +63,11 @@ SELECT ARRAY(SELECT DISTINCT {column}::text FROM {table} WHERE {column} IS NOT N
 -- In a ledger of stock, it is the sales that are negative.
 SELECT coalesce(avg((quantity > 0)::int) > 0.25, true) FROM (SELECT {column} FROM {table} LIMIT 1000) AS line (quantity);
 
--- name: lines_by_load
-SELECT load_id, count(*) FROM {table} GROUP BY 1;
-
 -- name: indexed
 -- Whether table $1 has an index on just the columns $2.
 SELECT FROM pg_index
 WHERE indrelid = $1::text::regclass
   AND ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = indexrelid ORDER BY attnum) = $2::text[];
-
--- name: create_schema
-CREATE SCHEMA {};
-
--- name: drop_schema
-DROP SCHEMA IF EXISTS {} CASCADE;
-
--- name: lock
-LOCK {table};
-
--- name: truncate
-TRUNCATE {table};
-
--- name: drop_column
-ALTER TABLE {table} DROP {column};
-
--- name: blank_column
-ALTER TABLE {table} ALTER {column} TYPE {type} USING NULL;
-
--- name: fill
-INSERT INTO {table} ({columns}) SELECT {columns} FROM {source};
-
--- name: comment
-COMMENT ON TABLE {table} IS {mark};
 
 -- name: forget_categories
 -- A model that is built anew reads them again, if it still has any.
@@ -141,7 +79,7 @@ DELETE FROM category_vote;
 WITH line AS NOT MATERIALIZED (SELECT * FROM {table} WHERE {filter})
 SELECT count(*) FROM line AS returned
 WHERE load_id >= $1 AND {quantity} < 0 AND ({key}) IS NOT NULL
-  AND NOT EXISTS (SELECT FROM line WHERE ({key}) = ({returned_key}) AND coalesce({quantity}, 1) > 0);
+  AND NOT EXISTS (SELECT FROM line WHERE ({key}) = ({its_key}) AND coalesce({quantity}, 1) > 0);
 
 -- name: unvalued
 -- The lines, from load $1 on, that have no amount. The CASE keeps the expression from lines that it may fail on.
@@ -157,28 +95,20 @@ ORDER BY code, uses DESC, name::text COLLATE "C";
 
 -- name: loads
 -- The files loaded so far. If the user has emptied the table, there are none.
-DELETE FROM {record} WHERE lines > 0 AND NOT EXISTS (SELECT FROM {table});
-SELECT load_id, file, loaded_at, lines, digest, repeats, options FROM {record} ORDER BY load_id;
+DELETE FROM {table} WHERE lines > 0 AND NOT EXISTS (SELECT FROM {sales});
+SELECT load_id, file, loaded_at, lines, digest, repeats, options FROM {table} ORDER BY load_id;
 
 -- name: save
-INSERT INTO {record} (load_id, file, loaded_at, lines, digest, repeats, options) VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO {table} (load_id, file, loaded_at, lines, digest, repeats, options) VALUES ($1, $2, $3, $4, $5, $6, $7)
 ON CONFLICT (load_id) DO UPDATE SET options = excluded.options;
 
 -- name: opening
 -- The first $2 baskets of load $1, whose file had no keys.
-SELECT NULL AS key, array_agg({item}) AS items FROM {table} WHERE load_id = $1 GROUP BY {key} ORDER BY {key} LIMIT $2;
+SELECT NULL AS key, array_agg(item) AS items FROM {table} WHERE load_id = $1 GROUP BY basket ORDER BY basket LIMIT $2;
 
 -- name: delete_lines
 WITH line AS (DELETE FROM {table} WHERE load_id = $1 RETURNING {key})
 SELECT count(DISTINCT ({key})) AS baskets FROM line;
-
--- name: forget
--- Take back the loads from $1 on.
-WITH forgotten AS (DELETE FROM {record} WHERE load_id >= $1)
-DELETE FROM {table} WHERE load_id >= $1;
-
--- name: last_number
-SELECT coalesce(max({key}), 0) AS number FROM {table};
 
 -- name: by_index
 -- Keys come in many batches, and a scan of the table for each would take quadratic time.
@@ -196,9 +126,6 @@ LIMIT 1;
 -- name: delete_keys
 WITH line AS (DELETE FROM {table} WHERE ({key}) IN (SELECT * FROM unnest({arrays})) RETURNING {key})
 SELECT count(DISTINCT ({key})) AS baskets FROM line;
-
--- name: copy
-COPY {table} ({columns}) FROM STDIN (NULL '');
 
 -- name: publications
 -- A subscriber lacks a new table, and would halt at its first row.

@@ -3,12 +3,12 @@ from tempfile import mkdtemp
 
 import pytest
 
-from incdb.load import doubts
-from incdb.load.files import read_file
+from incdb import Error
+from incdb.load import ambiguities, baskets
+from incdb.load.files import read
 from incdb.load.format import Format
-from incdb.load.frames import read_frame
 from incdb.load.layout import find_layout
-from incdb.load.spool import Spool
+from incdb.load.staging import StagedFile
 
 
 @pytest.fixture
@@ -25,29 +25,30 @@ def file(tmp_path):
 
 
 @pytest.fixture
-def spool(tmp_path):
+def stage(tmp_path):
     """Reads text, bytes or a data frame as a first load does, with no database."""
 
-    def spool(content, name="sales.csv", **options):
+    def stage(content, name="sales.csv", **options):
         path, scratch, format = tmp_path / name, Path(mkdtemp(dir=tmp_path)), Format(**options)
         if isinstance(content, str | bytes):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         framed = not isinstance(content, str | bytes | None)
-        grid = read_frame(content) if framed else read_file(path, format, scratch)
-        spool = Spool(grid, find_layout(grid, format, Format()), scratch / "lines")
-        doubts.ask(spool, first=True)
-        return spool
+        with read(content if framed else path, format) as grid:
+            file = StagedFile(grid, find_layout(grid, format, Format()), None, scratch / "lines")
+        for question in (*ambiguities.questions(file), *baskets.questions(file, first=True)):
+            raise Error(f"{file.name} {question}")
+        return file
 
-    return spool
+    return stage
 
 
 @pytest.fixture
-def lines(spool):
+def lines(stage):
     """The key and the item of each line that has both."""
 
     def lines(*args, **options):
-        spooled = spool(*args, **options)
-        batches = spooled.read([*spooled.basket, spooled.item])
+        staged = stage(*args, **options)
+        batches = staged.read([*staged.basket, staged.item])
         rows = [row for _, columns in batches for row in zip(*(c.to_pylist() for c in columns), strict=True)]
         return [tuple(map(str, row)) for row in rows if "" not in row]
 

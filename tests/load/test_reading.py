@@ -21,7 +21,7 @@ from incdb import Error, LimitError
 from incdb.load import grid
 from incdb.load.columns import Column
 from incdb.load.format import Format
-from incdb.load.spool import column_names
+from incdb.load.staging import column_names
 from tests.load.makers import parquet, workbook, zipped
 
 CLEAN = "Receipt,Item,Quantity\n1,thé,2\n1,007,1\n2,7,3\n"
@@ -29,16 +29,16 @@ LINES = [("1", "thé"), ("1", "007"), ("2", "7")]
 
 
 @pytest.fixture
-def typed(spool):
+def typed(stage):
     def typed(values, delimiter=",", use="expression", **options):
         file = io.StringIO()
         csv.writer(file, delimiter=delimiter).writerows(
             [("receipt", "item", "x"), *((1, "a", v) for v in values)]
         )
-        spooled = spool(file.getvalue(), **options)
-        reading = Column("x", use, [spooled], None, [], Format(**options), Format()).reading()
+        staged = stage(file.getvalue(), **options)
+        reading = Column("x", use, [staged], None, [], Format(**options), Format()).reading()
         return reading.type, [
-            v for _, (each,) in spooled.read(["x"]) for v in reading.convert(each).to_pylist()
+            v for _, (each,) in staged.read(["x"]) for v in reading.convert(each).to_pylist()
         ]
 
     return typed
@@ -169,7 +169,7 @@ def test_another_encoding_is_read_when_named(lines, encoding):
     assert lines(CLEAN.encode(encoding), encoding=encoding) == LINES
 
 
-def test_what_the_csv_module_wrote_is_read_wherever_batches_end(spool, monkeypatch):
+def test_what_the_csv_module_wrote_is_read_wherever_batches_end(stage, monkeypatch):
     generator = random.Random(1)
     cells = ["a"] * 30 + ["b,c", 'say "x"', "two\nlines", '"', "é"]
     rows = [[str(line // 2), generator.choice(cells), generator.choice(cells)] for line in range(300)]
@@ -177,15 +177,15 @@ def test_what_the_csv_module_wrote_is_read_wherever_batches_end(spool, monkeypat
     csv.writer(file).writerows([["receipt", "item", "note"], *rows])
     for size in (7, 40, 300):
         monkeypatch.setattr(grid, "BATCH_CELLS", size)
-        spooled = spool(file.getvalue(), delimiter=",")
-        table = pa.concat_tables(pa.table([*c, n], list("abcn")) for n, c in spooled.read(spooled.names))
+        staged = stage(file.getvalue(), delimiter=",")
+        table = pa.concat_tables(pa.table([*c, n], list("abcn")) for n, c in staged.read(staged.names))
         assert [[row[name] for name in "abc"] for row in table.to_pylist()] == rows
         assert table["n"][-1].as_py() == 301 + sum(cell.count("\n") for row in rows[:-1] for cell in row)
 
 
-def test_every_row_is_accounted_for(spool):
+def test_every_row_is_accounted_for(stage):
     text = "Sales\n\n" + CLEAN + "Receipt,Item,Quantity\n3,,1\n,,\n,,7\n"
-    assert str(spool(text)).split("\n")[1:] == [
+    assert str(stage(text)).split("\n")[1:] == [
         "  Rows: 3 of sales, 2 header, 1 title, 2 blank, 2 without a basket or an item.",
         "  The first basket has 'thé', '007'.",
     ]
@@ -264,11 +264,11 @@ def test_an_unused_parquet_column_changes_no_sale(lines, unused):
     assert lines(parquet(receipt=[1, 1, 2], item=["thé", "007", "7"], tags=unused), name="a.parquet") == LINES
 
 
-def test_parquet_lists_of_a_fixed_size_and_sparks_far_dates(lines, spool):
+def test_parquet_lists_of_a_fixed_size_and_sparks_far_dates(lines, stage):
     pairs = pa.array([["a", "b"]], pa.list_(pa.string(), 2))
     assert lines(parquet(receipt=[1], items=pairs), name="a.parquet") == [("1", "a"), ("1", "b")]
     spark = parquet(int96=True, receipt=[1], item=["a"], until=[datetime(9999, 12, 31)])
-    [(_, [until])] = spool(spark, name="a.parquet").read(["until"])
+    [(_, [until])] = stage(spark, name="a.parquet").read(["until"])
     assert until[0].as_py().startswith("9999-12-31")
 
 

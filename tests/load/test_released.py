@@ -55,9 +55,9 @@ INSERT INTO sales_loads VALUES (
 
 
 @pytest.mark.parametrize(("name", "content", "options", "digest"), FILES, ids=range(len(FILES)))
-def test_a_file_has_the_digest_that_it_had(spool, name, content, options, digest):
-    spooled = spool(content, name=name, **options)
-    assert spooled.digest(spooled.lines).hex().startswith(digest)
+def test_a_file_has_the_digest_that_it_had(stage, name, content, options, digest):
+    staged = stage(content, name=name, **options)
+    assert staged.digest.hex().startswith(digest)
 
 
 def test_a_file_in_the_old_record_is_skipped_and_its_correction_is_noticed(

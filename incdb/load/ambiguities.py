@@ -1,4 +1,4 @@
-"""Signs that a file was not understood. Each is a question, with the options that answer it.
+"""Signs that a file could be read in two ways. Each is a question, with the options that answer it.
 
 They are put only to a file that is new, so that one which is in the table already never stops a load.
 """
@@ -8,47 +8,27 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from incdb.errors import Error
-from incdb.load import baskets
-from incdb.load.header import (
-    ABSENT,
-    BASKET_NAMES,
-    ITEM_NAMES,
-    ITEM_PLACES,
-    PRESENT,
-    Head,
-    Row,
-    is_number,
-    listed,
-    matching,
-)
+from incdb.load.grid import ABSENT, PRESENT
+from incdb.load.header import BASKET_NAMES, ITEM_NAMES, ITEM_PLACES, Head, Row, is_number, listed, matching
 from incdb.load.layout import FEW_ROWS, Layout
-from incdb.load.spool import Spool
+from incdb.load.staging import StagedFile
 
 
-def ask(spool: Spool, first: bool) -> None:
-    """`first`: the table has no file yet that this one could take after."""
-    signs = [_delimiter, _title, _header, baskets.blank_cells, _other_columns, baskets.missing_values]
-    signs += [
-        baskets.lost_digits,
-        baskets.lists_as_items,
-        baskets.quantities_in_items,
-        baskets.spanning_baskets,
-    ]
-    for doubts in [*signs, baskets.single_items] if first else signs:
-        for doubt in doubts(spool):
-            raise Error(f"{spool.name} {doubt}")
+def questions(file: StagedFile) -> Iterator[str]:
+    """Each follows the file's name in a refusal."""
+    for check in (_delimiter, _title, _header, _other_columns):
+        yield from check(file)
 
 
-def _delimiter(spool: Spool) -> Iterator[str]:
-    grid = spool.grid
-    if spool.layout.kind == "baskets" and grid.rival:
+def _delimiter(file: StagedFile) -> Iterator[str]:
+    grid = file.grid
+    if file.layout.kind == "baskets" and grid.rival:
         yield f"may have its items separated by {grid.delimiter!r} or by {grid.rival!r}. Give --delimiter."
 
 
-def _title(spool: Spool) -> Iterator[str]:
+def _title(file: StagedFile) -> Iterator[str]:
     """A title is sold nowhere below, and is set off by an empty row or looks like a remark."""
-    layout = spool.layout
+    layout = file.layout
     if layout.kind != "baskets" or layout.header or layout.basket or layout.format.skip is not None:
         return
     first, *others = filter(None, layout.rows[0].cells)
@@ -62,9 +42,9 @@ def _title(spool: Spool) -> Iterator[str]:
             )
 
 
-def _header(spool: Spool) -> Iterator[str]:
-    layout, format = spool.layout, spool.layout.format
-    if not layout.rows or spool.grid.named or format.header is not None:
+def _header(file: StagedFile) -> Iterator[str]:
+    layout, format = file.layout, file.layout.format
+    if not layout.rows or file.grid.named or format.header is not None:
         return
     if not all(name.isdecimal() for name in (*Head(layout.rows, format).mentioned, format.item or "1")):
         return
@@ -104,9 +84,9 @@ def _has_digit(cell: str) -> bool:
     return any(map(str.isdigit, cell))
 
 
-def _other_columns(spool: Spool) -> Iterator[str]:
+def _other_columns(file: StagedFile) -> Iterator[str]:
     """Where a row is a basket: a receipt, a count, a total or a remark among the items."""
-    layout = spool.layout
+    layout = file.layout
     if layout.kind == "lines" or layout.format.ignore is not None:
         return
     places = matching(layout.names, ITEM_PLACES) if layout.kind == "baskets" else []
@@ -124,7 +104,7 @@ def _other_columns(spool: Spool) -> Iterator[str]:
                 len(cells) > 5 and set(cells[1:]) == {cells[1]} - {"", cells[0]} and not is_number(cells[1])
             )
             odd = unlike or remark or (cells == sizes and len(cells) > 2)
-        if i not in layout.itemless and (odd or (i in receipts and spool.numbered)):
+        if i not in layout.itemless and (odd or (i in receipts and file.numbered)):
             yield (
                 f"has a column {name!r} of {listed(cells, 3)}, which may not be items. Give --basket"
                 f" {i + 1} if it is the receipt, --ignore {i + 1} to drop it, or --ignore none to keep it."

@@ -3,18 +3,20 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from incdb.errors import LimitError
-from incdb.load.grid import BETWEEN_ITEMS, Grid, Numbers, Rows, joined
-from incdb.load.header import ABSENT, PRESENT, is_number, listed
+from incdb.load.grid import ABSENT, BETWEEN_ITEMS, PRESENT, Grid, Numbers, Rows, joined
+from incdb.load.header import is_number, listed
 from incdb.load.items import find_items
 from incdb.load.layout import Layout
 from incdb.postgres.database import MAX_NAME_BYTES
@@ -25,22 +27,31 @@ MAX_COLUMNS = 1000
 MAX_CODE_BYTES = 1000
 """Of an item and of each part of a basket's key, which both go into indexes."""
 SAMPLE_LINES = 5000
+OPENING = 100
+"""So many first baskets are compared, to tell a corrected file from a new one."""
 RESERVED = ("load_id", "tableoid", "xmin", "xmax", "cmin", "cmax", "ctid")
 SALES, INCOMPLETE = "of sales", "without a basket or an item"
 
 
-class Spool:
+class StagedFile:
     """Columns of clean text with '' for a blank, and last the number of each line in the file."""
 
-    def __init__(self, grid: Grid, layout: Layout, path: Path) -> None:
-        self.grid, self.layout, self.path, self.name = grid, layout, path, grid.name
+    def __init__(self, grid: Grid, layout: Layout, source: Path | None, scratch: Path) -> None:
+        """A data frame has no `source`."""
+        self.grid, self.layout, self._scratch, self.name = grid, layout, scratch, grid.name
+        self.path = self.checksum = self.modified = None
+        if source:
+            sheet = f" [{layout.format.sheet.casefold()}]" if layout.format.sheet else ""
+            self.path, self.modified = whole_path(source) + sheet, source.stat().st_mtime
+            with source.open("rb") as file:
+                self.checksum = hashlib.file_digest(file, "sha256").hexdigest() + sheet
         self.numbered = not layout.basket
         """Whether the file has no basket keys, so that its baskets are numbered from 1."""
         self.lines = self._baskets = 0
         self.rows = Counter[str]()
         """How many of the file's rows there are of each kind."""
-        self.blanks = Counter[str]()
-        """How many lines lack the item, and each column of the key."""
+        self.blanks = Counter[int | str]()
+        """How many lines lack the item, and each column of the key, by the column's place in the file."""
         self.dropped = 0
         """How many of those lack both, and so are not kept."""
         self._above: dict[int | str, pa.Array] = {}
@@ -56,7 +67,7 @@ class Spool:
         types = [pa.int64() if i == "number" else pa.string() for i in self._named]
         schema = pa.schema((str(i), kind) for i, kind in enumerate([*types, pa.int64()]))
         with (
-            pa.ipc.new_file(str(path), schema) as writer,
+            pa.ipc.new_file(str(scratch), schema) as writer,
             progress(f"Reading {grid.name!r}", unit="lines") as advance,
             Ahead(grid.rows, lead=1) as coming,
         ):
@@ -65,38 +76,36 @@ class Spool:
                     writer.write_batch(batch)
                     self.lines += len(batch)
                     advance(len(batch))
+        self.digest = self.digest_of(self.lines)
+        self.opening = opening((None if self.numbered else key, items) for key, items in self.sample)
 
     def __str__(self) -> str:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.rows.items() if count)
-        first = [f"  The first basket has {listed(items, 8)}." for _, items in self.sample()[:1]]
+        first = [f"  The first basket has {listed(items, 8)}." for _, items in self.sample[:1]]
         return "\n".join([f"{self.name} is {self.layout}", f"  Rows: {kinds}.", *first])
 
     def rename(self, moves: dict[str, str]) -> None:
         self.names = [moves.get(name, name) for name in self.names]
         self.basket = [moves.get(name, name) for name in self.basket]
-        self.blanks = Counter({moves.get(name, name): count for name, count in self.blanks.items()})
         self.item = moves.get(self.item, self.item)
         self.roles = {role: moves.get(name, name) for role, name in self.roles.items()}
-
-    def column_of(self, name: str) -> int:
-        """Where the file has that column of the table."""
-        return int(list(self._named)[self.names.index(name)])
 
     def read(self, names: Sequence[str]) -> Iterator[tuple[pa.Array, list[pa.Array]]]:
         """Batches of the lines' numbers, and of these columns."""
         fields = [self.names.index(name) for name in names] + [len(self.names)]
         options = pa.ipc.IpcReadOptions(included_fields=sorted(set(fields)), use_threads=False)
-        with pa.OSFile(str(self.path)) as file, pa.ipc.open_file(file, options=options) as reader:
+        with pa.OSFile(str(self._scratch)) as file, pa.ipc.open_file(file, options=options) as reader:
             for batch in map(reader.get_batch, range(reader.num_record_batches)):
                 yield batch.columns[-1], [batch[str(field)] for field in fields[:-1]]
 
+    @cached_property
     def sample(self) -> list[tuple[tuple[object, ...], list[str]]]:
         """The key and the items of the first baskets, or of their first runs of lines."""
         _, columns = next(self.read([*self.basket, self.item]), (None, []))
         lines = filter(all, zip(*(values[:SAMPLE_LINES].to_pylist() for values in columns), strict=True))
         return [(key, [line[-1] for line in run]) for key, run in groupby(lines, itemgetter(slice(-1)))]
 
-    def digest(self, lines: int) -> bytes:
+    def digest_of(self, lines: int) -> bytes:
         """Of so many first lines, whatever the file's name, format and order of columns. It is stored."""
         names = [name for i, name in zip(self._named, self.names, strict=True) if i != "time"]
         hashes = [(hashlib.sha256(), hashlib.sha256()) for _ in names]
@@ -129,11 +138,12 @@ class Spool:
                 columns[i] = batch.column(i, owners)
         self._baskets += len(rows)
 
-        codes = {
-            i: name for i, name in self._named.items() if i != "number" and name in (*self.basket, self.item)
-        }
-        for i, name in codes.items():
-            columns[i] = self._codes(columns[i], name, batch.lines[owners])
+        codes: list[int | str] = [
+            *self.layout.basket,
+            "items" if self.layout.item is None else self.layout.item,
+        ]
+        for i in codes:
+            columns[i] = self._codes(columns[i], self._named[i], batch.lines[owners])
         if self.layout.format.blank_keys == "fill" and not self.numbered:
             self._fill_keys(columns)
         present = [pc.binary_length(columns[i]).to_numpy() > 0 for i in codes]
@@ -141,9 +151,7 @@ class Spool:
         self.rows.update({SALES: int(sales), INCOMPLETE: len(rows) - int(sales)})
         lines, kept = [*columns.values(), pa.array(batch.lines[owners])], np.any(present, axis=0)
         self.dropped += int(np.sum(~kept))
-        self.blanks.update(
-            {name: int(np.sum(~has)) for name, has in zip(codes.values(), present, strict=True)}
-        )
+        self.blanks.update({i: int(np.sum(~has)) for i, has in zip(codes, present, strict=True)})
         return lines if kept.all() else [values.filter(kept) for values in lines]
 
     def _fill_keys(self, columns: dict[int | str, pa.Array]) -> None:
@@ -188,6 +196,16 @@ class Spool:
             raise self.grid.fault(line, "has a NUL, which is not text. Mend that line, or check --encoding.")
         blank = self.layout.format.blank
         return pc.if_else(pc.is_in(values, pa.array(blank)), "", values) if blank else values
+
+
+def opening(baskets: Iterable[tuple[object, list[str]]]) -> list[int]:
+    """A hash of each first basket's key, if it has one, and items."""
+    first = islice(baskets, OPENING)
+    return [crc32(ascii(("" if key is None else key, sorted(items))).encode()) for key, items in first]
+
+
+def whole_path(path: Path) -> str:
+    return str(path.resolve()).encode(errors="backslashreplace").decode()
 
 
 def column_names(header: Sequence[str]) -> list[str]:
