@@ -12,6 +12,7 @@ import pytest
 import incdb
 from incdb import Error, LimitError, UsageError
 from tests import oracle
+from tests.load.makers import parquet, workbook
 
 HUGE_BASKET = ",".join(f"item{number}" for number in range(40))
 
@@ -197,3 +198,10 @@ def test_the_command_loads_in_a_process_of_its_own(url, shop, file):
 def test_only_load_imports_the_readers():
     code = "import sys, incdb.cli; incdb.cli.parser(); print({'pyarrow', 'openpyxl'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_same_lines_in_another_format_are_skipped(model, file, tmp_path):
+    model.load(file("1.csv", "order_id,sku / 1,tea / 1,milk"))
+    (tmp_path / "2.xlsx").write_bytes(workbook(Sales=[["order_id", "sku"], [1, "tea"], [1, "milk"]]))
+    (tmp_path / "3.parquet").write_bytes(parquet(order_id=[1, 1], sku=["tea", "milk"]))
+    assert model.load(tmp_path / "2.xlsx", tmp_path / "3.parquet").files == []
