@@ -6,11 +6,12 @@ from typing import Any
 from psycopg import errors, sql
 
 from incdb.admin import dependents, schema
-from incdb.capture import indexes, locks, triggers
+from incdb.capture import indexes, locks
 from incdb.capture.definition import Name, spell
+from incdb.capture.triggers import pairs
 from incdb.errors import Error
 from incdb.postgres import record, rights
-from incdb.postgres.database import Database, compose, describe
+from incdb.postgres.database import Database, describe, fill
 
 
 def contents(db: Database) -> list[str]:
@@ -21,7 +22,7 @@ def contents(db: Database) -> list[str]:
             rights.owner(db, "detach")
             return list(_describe(db, _own_objects(db)))
 
-    return locks.patiently("the model", look)
+    return locks.patiently("the model", look, db.limits)
 
 
 def _describe(db: Database, objects: list[Any]) -> Iterator[str]:
@@ -40,7 +41,7 @@ def _describe(db: Database, objects: list[Any]) -> Iterator[str]:
 
 
 def _triggers(db: Database) -> list[Any]:
-    return [row for row in db.run("capture/catalog.triggers", db.schema) if not row.cloned]
+    return [row for row in pairs.find_installed(db) if not row.cloned]
 
 
 def detach(db: Database) -> None:
@@ -49,7 +50,7 @@ def detach(db: Database) -> None:
 
     with db.transaction():
         rights.owner(db, "detach")
-    while not locks.patiently("the model or its source", lambda: _step(db)):
+    while not locks.patiently("the model or its source", lambda: _step(db), db.limits):
         pass
     cache.remove(db)
     indexes.drop_unused(db)
@@ -62,13 +63,12 @@ def _step(db: Database) -> bool:
             if installed := _triggers(db):
                 with db.savepoint(keep=False):
                     _own_objects(db)
-                triggers.remove(db, installed)
+                pairs.remove(db, installed)
                 return False
             objects, with_schema = _own_objects(db), schema.was_created(db)
             for found in sorted(objects, key=lambda found: found.kind == "sequence"):
-                db.execute(
-                    compose("admin/detach.drop", kind=sql.SQL(found.kind), name=sql.SQL(found.identity))
-                )
+                # An earlier one may have taken it along. That nothing else depends on it has been checked.
+                db.execute(fill("DROP {} IF EXISTS {} CASCADE", sql.SQL(found.kind), sql.SQL(found.identity)))
             if with_schema:
                 db.execute(sql.SQL("DROP SCHEMA {}").format(sql.Identifier(db.schema)))
         except errors.InsufficientPrivilege as error:

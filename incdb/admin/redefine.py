@@ -6,23 +6,24 @@ under the wrong triggers. If the rebuild fails the old ones are put back, and li
 has the next refresh compare the whole source.
 """
 
-import json
 import logging
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, replace
-from functools import partial
-from typing import TypeVar
+from dataclasses import replace
+from typing import NoReturn, TypeVar
 
 from incdb.admin import attach
-from incdb.capture import Capture, Changes, categories, holds, locks, names, options, triggers
+from incdb.capture import Capture, Changes, categories, locks
 from incdb.capture.catalog.fingerprint import Fingerprint
+from incdb.capture.changes import Consumer, Take
 from incdb.capture.definition import Definition
-from incdb.capture.reading import Reader
-from incdb.capture.repair import count_install
-from incdb.capture.survey import Survey, survey
-from incdb.capture.turn import Source, Take
+from incdb.capture.inspection import Inspection, inspect_source
+from incdb.capture.read import bad_rows
+from incdb.capture.read.queries import Reader
+from incdb.capture.read.source_lock import SourceLock, reading
+from incdb.capture.repair import reconcile
+from incdb.capture.source import names, options
+from incdb.capture.triggers import pairs
 from incdb.errors import Error
 from incdb.postgres import rights
 from incdb.postgres.database import Database
@@ -38,7 +39,7 @@ def redefine(worker: Worker, given: SourceOptions, storage: Storage, dask: str |
     """Only a change in what the baskets hold has the source read."""
     db = worker.db
 
-    def plan() -> tuple[Definition, Definition, Survey | None]:
+    def plan() -> tuple[Definition, Definition, Inspection | None]:
         with db.model(db.patience):
             old = Definition.read(db)
             rights.owner(db, "set")
@@ -47,9 +48,9 @@ def redefine(worker: Worker, given: SourceOptions, storage: Storage, dask: str |
                 return old, new, None
             return old, new, attach.check_source(db, new)
 
-    old, new, found = locks.patiently("the source", plan)
+    old, new, found = locks.patiently("the source", plan, db.limits)
     if found:
-        Worker(db, _Switch(db, old, new, storage)).rebuild(dask)
+        Worker(db, _Switch(db, old, found.reader, storage)).rebuild(dask)
         try:
             attach.prepare_reading(db, found)
         except Error as error:
@@ -68,20 +69,34 @@ def redefine(worker: Worker, given: SourceOptions, storage: Storage, dask: str |
 
 
 class _Switch(Capture):
-    """Its turn reads the whole source by the new definition, and leaves that as the model's."""
+    """It reads the whole source by the new definition, and leaves that as the model's."""
 
-    def __init__(self, db: Database, old: Definition, new: Definition, storage: Storage) -> None:
+    def __init__(self, db: Database, old: Definition, reader: Reader, storage: Storage) -> None:
         super().__init__(db)
-        self._old, self._new, self._storage = old, new, storage
+        self._old, self._new, self._reader, self._storage = old, reader.definition, reader, storage
 
     @contextmanager
     def turn(self, full: bool, take: Take[T]) -> Iterator[Changes[T]]:
-        db = self.db
-        with holds.reading(db, self._new, self._begin, partial(self._read, take)) as changes:
-            self._new.write(db)
-            if self._new.names != self._old.names:
-                names.install(db, self._new)
-            if not self._new.categories:
+        db, new = self.db, self._new
+
+        def read(lock: SourceLock) -> Changes[T]:
+            found = inspect_source(db, new)
+            if found.unsound:
+                raise locks.Busy
+            self._reader, consumer = found.reader, Consumer(found.reader)
+            return consumer.read(lock, db.execute(consumer.poll).fetchone(), take, full=True)
+
+        def explain(error: Error) -> NoReturn:
+            raise bad_rows.explain(db, self._reader, error) from error.__cause__
+
+        with reading(db, new, self._begin, read, explain) as changes:
+            new.write(db)
+            # A missed change is left to the next refresh, since this snapshot may be older than its commit.
+            earlier = Fingerprint.read(db)
+            replace(self._reader.fingerprint, missed=earlier.missed if earlier else 0).write(db)
+            if new.names != self._old.names:
+                names.install(db, new)
+            if not new.categories:
                 categories.clear(db)
             state = State.read(db)
             self._storage.apply(state)
@@ -91,7 +106,7 @@ class _Switch(Capture):
     @contextmanager
     def _begin(self, opening: str) -> Iterator[None]:
         db = self.db
-        with closing(Database(db.url, db.schema)) as second, db.transaction(db.take_turn):
+        with closing(Database(db.url, db.schema, db.limits)) as second, db.transaction(db.take_turn):
             with second.model():
                 self._old.confirm(second)
             try:
@@ -105,41 +120,7 @@ class _Switch(Capture):
                     _fit_triggers(second, self._old)
                 raise
 
-    def _read(self, take: Take[T], hold: holds.Hold) -> Changes[T]:
-        db, found = self.db, survey(self.db, self._new)
-        if not all(triggers.are_sound(db, self._new, table, found.installed) for table in found.watched):
-            raise locks.Busy
-        fingerprint = found.fingerprint
-        # Only a refresh may count a missed change as made up for: this snapshot may be older than its commit.
-        fingerprint.missed = earlier.missed if (earlier := Fingerprint.read(db)) else 0
-        fingerprint.write(db, self._new)
-        changes = Source(Reader(self._new, fingerprint, found.key)).read(hold, take, True, True)
-        # Letting go of the source has undone the first write.
-        db.run("capture/log.record", json.dumps(asdict(fingerprint), ensure_ascii=False))
-        return changes
-
 
 def _fit_triggers(db: Database, definition: Definition) -> None:
-    """One table at a time. The last step touches the catalogs, so running workers read the definition."""
-    installs: Counter[str] = Counter()
-
-    def step() -> bool:
-        with holds.holding(db, definition, db.model) as hold:
-            found = survey(db, definition)
-            hold.release()
-            unsound = [
-                table
-                for table in found.watched
-                if not triggers.are_sound(db, definition, table, found.installed)
-            ]
-            if strays := triggers.strays(db, found.watched, found.installed):
-                triggers.remove(db, strays)
-            elif unsound:
-                triggers.install(db, definition, unsound[0])
-                count_install(unsound[0], installs)
-            else:
-                triggers.recompile(db, found.watched)
-            return not (strays or unsound)
-
-    while not locks.patiently("the source's tables", step):
-        pass
+    """Recompiling touches the catalogs, so running workers read the definition again."""
+    reconcile(db, definition, db.model, lambda found: pairs.recompile(db, found.installed))

@@ -6,10 +6,11 @@ from typing import Literal
 
 from psycopg import DataError, errors, sql
 
-from incdb.capture import contents, holds
 from incdb.capture.definition import Definition, invocation
-from incdb.capture.guard import GaveWay
 from incdb.capture.health import health
+from incdb.capture.read import contents
+from incdb.capture.read.source_lock import locked_for_a_look, plan_freely
+from incdb.capture.read.watchdog import GaveWay
 from incdb.errors import UsageError
 from incdb.postgres.database import Database, compose
 from incdb.refresh import failure
@@ -66,9 +67,11 @@ def status(db: Database) -> Status:
     with db.model():
         row = db.run("admin/status.read", db.schema).fetchall()[0]._asdict()
         may_see_source, since_refresh = row.pop("may_see_source"), row.pop("since_refresh")
-        floors = dict(db.run("admin/status.floors").fetchall())
-        levels = [Level(*level) for level in db.run("admin/status.levels")]
-        found = Status(db.schema, **row, floors=floors, levels=levels)
+        floors = dict(db.execute("SELECT length, min_count FROM floors ORDER BY length").fetchall())
+        levels = db.execute(
+            "SELECT name, baskets, items, min_count FROM levels WHERE level > 0 ORDER BY level"
+        )
+        found = Status(db.schema, **row, floors=floors, levels=[Level(*level) for level in levels])
         all_logged = _add_workers_health(db, found) if may_see_source else _add_readers_health(db, found)
     if not all_logged:
         # A change that fired no trigger has no time, and may be as old as the knowledge date.
@@ -89,19 +92,19 @@ def _add_readers_health(db: Database, found: Status) -> bool:
 
 def _add_workers_health(db: Database, found: Status) -> bool:
     seen, definition = health(db), Definition.read(db)
-    found.source, found.slow_tables, found.warnings = seen.source, seen.slow_tables, seen.warnings
+    found.source, found.slow_tables, found.warnings = str(definition.source), seen.slow_tables, seen.warnings
     found.definition = f"{invocation(db)} {definition.command()}"
     found.reason, found.problem = seen.reason, seen.problem or failure.last(db)
     found.health = "broken" if found.problem else "stale" if found.reason else "ok"
     if not found.problem and (warning := empty_window(db, definition)):
         found.warnings.append(warning)
-    logged_cause = db.run("capture/log.cause").fetchall()[0].cause
-    return not (found.problem or seen.unsurveyed or found.reason != logged_cause)
+    return seen.all_logged and not found.problem
 
 
 def empty_window(db: Database, definition: Definition) -> str | None:
     """A warning, if every sale is older than the window. Call it in a transaction on the model."""
-    if not (definition.window and definition.time and db.run("admin/status.has_empty_window").rowcount):
+    is_empty = "SELECT baskets = 0 AND knowledge_date IS NOT NULL FROM settings"
+    if not (definition.window and definition.time and db.value(is_empty)):
         return None
     query = compose(
         "admin/status.newest_sale",
@@ -110,8 +113,8 @@ def empty_window(db: Database, definition: Definition) -> str | None:
         window=definition.window,
     )
     try:
-        with holds.looking(db, definition):
-            db.run("capture/log.plan_freely")
+        with locked_for_a_look(db, definition):
+            plan_freely(db)
             found = db.execute(query).fetchone()
     except (errors.LockNotAvailable, errors.InsufficientPrivilege, GaveWay):
         return None
@@ -125,7 +128,7 @@ def parse_lag(db: Database, text: str) -> timedelta:
     """An interval as PostgreSQL reads it: `5min`, `1 hour`, or a number of seconds."""
     with db.transaction():
         try:
-            lag = timedelta(seconds=db.run("admin/status.seconds", text).fetchall()[0].seconds)
+            lag = timedelta(seconds=db.value("SELECT extract(epoch FROM $1::text::interval)::float8", text))
             if lag >= timedelta(0):
                 return lag
         except (DataError, OverflowError):

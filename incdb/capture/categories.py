@@ -1,7 +1,7 @@
 """`--categories`: keeps the table `category` equal to the user's table or view.
 
 Each row there is a vote for its item's categories, and `category_vote` counts them. Triggers log the votes
-that come and go (`category_triggers`), so a write costs the same in a catalogue as in the sales table. Under
+that come and go (`triggers.bodies`), so a write costs the same in a catalogue as in the sales table. Under
 a view, and after what fires no trigger, the rows are counted again. The worker follows the items that moved.
 """
 
@@ -10,10 +10,14 @@ from dataclasses import dataclass
 from psycopg import DataError, sql
 
 from incdb.capture.catalog.fingerprint import Fingerprint
-from incdb.capture.contents import abridged
+from incdb.capture.catalog.key import Key
 from incdb.capture.definition import Columns, Definition
-from incdb.capture.key import Key
-from incdb.postgres.database import Database, commas, compose
+from incdb.capture.read.contents import abridged
+from incdb.capture.read.source_lock import plan_freely
+from incdb.postgres.database import Database, commas, compose, fill
+
+ALL_CODES = sql.SQL("SELECT code FROM category_vote UNION SELECT code FROM category")
+NET = "SELECT code, names, sum(votes) AS votes FROM ({}) AS each GROUP BY code, names HAVING sum(votes) <> 0"
 
 
 @dataclass
@@ -28,15 +32,16 @@ class Votes:
 
     def write(self, db: Database) -> None:
         """Call it after the source is released, and before the worker reads `category`."""
-        db.run("capture/categories.by_code")
+        # The tables may have been filled since they were last analysed.
+        db.execute("SET LOCAL enable_seqscan = off")
         [(codes,)] = db.run("capture/categories.count_votes", self.net)
-        which = compose(f"capture/categories.{'all_codes' if self.recheck else 'given_codes'}", codes)
+        which = ALL_CODES if self.recheck else fill("SELECT unnest({}::text[]) AS code", codes)
         db.execute(compose("capture/categories.move", _outvoted(which, self.levels)))
-        db.run("capture/categories.plan_as_before")
+        db.execute("SET LOCAL enable_seqscan TO DEFAULT")
 
 
 def read(db: Database, definition: Definition, *, whole: bool) -> Votes | None:
-    """Call it while the source is held, and before the log is consumed. It writes nothing."""
+    """Call it while the source is locked, and before the log is consumed. It writes nothing."""
     if not (categories := definition.categories):
         return None
     [logged] = db.run("capture/categories.logged")
@@ -47,29 +52,27 @@ def read(db: Database, definition: Definition, *, whole: bool) -> Votes | None:
             return Votes(_fetch(db, _in_log(db, categories)), len(definition.levels), recheck=False)
         except DataError:
             pass  # An open transaction has logged an enum's old label.
-    recounted = compose("capture/categories.less_counted", _in_table(categories))
-    return Votes(_fetch(db, recounted, one_pass=True), len(definition.levels), recheck=whole)
+    return Votes(_fetch(db, _uncounted(categories), one_pass=True), len(definition.levels), recheck=whole)
 
 
 def ask_for_whole(db: Database) -> None:
     """Have the next refresh count the user's rows again."""
-    db.run("capture/categories.ask_for_whole")
+    db.execute("INSERT INTO change (changed_at, action) VALUES (clock_timestamp(), 'category {NULL,NULL}')")
 
 
 def clear(db: Database) -> None:
-    db.run("capture/categories.clear")
+    db.execute("DELETE FROM category; DELETE FROM category_vote")
 
 
 def differences(db: Database, definition: Definition, limit: int) -> list[str]:
-    """For `verify`, while the source is held. Changes that wait in the log are no fault."""
+    """For `verify`, while the source is locked. Changes that wait in the log are no fault."""
     if not (categories := definition.categories):
         return []
-    wrong = [_outvoted(compose("capture/categories.all_codes"), len(definition.levels))]
+    wrong = [_outvoted(ALL_CODES, len(definition.levels))]
     [logged], recorded = db.run("capture/categories.logged"), Fingerprint.read(db)
-    if not logged.whole and recorded and recorded.stamp == recorded.current_stamp(db, definition):
-        recounted = compose("capture/categories.less_counted", _in_table(categories))
-        votes = compose("capture/categories.less_logged", recounted, _in_log(db, categories))
-        wrong.append(compose("capture/categories.net", votes))
+    if not logged.whole and recorded and recorded.is_current(db):
+        waiting = fill("SELECT code, names, -votes FROM ({}) AS logged", _in_log(db, categories))
+        wrong.append(fill(NET, fill("{} UNION ALL {}", _uncounted(categories), waiting)))
     queries = (
         compose("capture/categories.differences", each, table=str(categories.table), limit=limit)
         for each in wrong
@@ -80,16 +83,17 @@ def differences(db: Database, definition: Definition, limit: int) -> list[str]:
 def _fetch(db: Database, votes: sql.Composable, *, one_pass: bool = False) -> str | None:
     with db.savepoint(keep=False):
         if one_pass:
-            db.run("capture/categories.plan_one_pass")
-        [(net,)] = db.execute(compose("capture/categories.as_json", compose("capture/categories.net", votes)))
+            plan_freely(db)
+        net = db.value(fill("SELECT json_agg(net)::text FROM ({}) AS net", fill(NET, votes)))
         return None if net is None else str(net)
 
 
-def _in_table(categories: Columns) -> sql.Composed:
+def _uncounted(categories: Columns) -> sql.Composed:
+    """The votes in the user's table, less those in `category_vote`."""
     columns = [sql.Identifier("line", name) for name in categories.names]
-    code, *names = map(abridged, _entry(categories))
+    code, *names = (abridged(fill("entry[{}]", place + 1)) for place in range(len(columns)))
     return compose(
-        "capture/categories.in_table",
+        "capture/categories.uncounted",
         code=code,
         names=commas(names),
         texts=commas(sql.SQL('{}::text COLLATE "C"').format(column) for column in columns),
@@ -100,12 +104,8 @@ def _in_table(categories: Columns) -> sql.Composed:
 
 def _in_log(db: Database, categories: Columns) -> sql.Composed:
     """A trigger prints a value, which is not always the same as casting it. So it is parsed and cast."""
-    code, *names = map(abridged, Key.read(db, categories).parse(sql.Identifier("entry")))
+    code, *names = map(abridged, Key(db, categories).parse(sql.Identifier("entry")))
     return compose("capture/categories.in_log", code=code, names=commas(names))
-
-
-def _entry(categories: Columns) -> list[sql.Composed]:
-    return [sql.SQL("entry[{}]").format(place + 1) for place in range(len(categories.names))]
 
 
 def _outvoted(codes: sql.Composable, levels: int) -> sql.Composed:

@@ -3,12 +3,24 @@
 import json
 import shlex
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from typing import NamedTuple, Self
 
 from psycopg import sql
 
 from incdb.errors import Error
-from incdb.postgres.database import Database
+from incdb.postgres.database import Database, fill
+
+PRINTING = {
+    "DateStyle": "ISO, MDY",
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "1",
+    "bytea_output": "hex",
+    "lc_monetary": "C",
+    "lc_numeric": "C",
+    "lc_time": "C",
+}
+"""With the time zone, the settings that change how a value is printed or read."""
 
 
 class Unfollowable(Error):
@@ -79,7 +91,8 @@ class Definition:
 
     @classmethod
     def read(cls, db: Database) -> Self:
-        fields = json.loads(db.run("capture/log.definition").fetchall()[0].definition)
+        # As text, since the driver's JSON loader expects UTF-8 and a refresh may speak another encoding.
+        fields = json.loads(db.value("SELECT definition::text FROM source"))
         fields["source"] = Name(*fields["source"])
         fields["keys"] = [Columns(Name(*table), names) for table, names in fields["keys"]]
         for name in ("names", "categories"):
@@ -151,6 +164,18 @@ def spell(name: str) -> str:
 
 def unquote(name: str) -> str:
     return name[1:-1].replace('""', '"') if name.startswith('"') else name
+
+
+@cache
+def pinned_settings(time_zone: str, form: str = "SET LOCAL {} = {};") -> sql.SQL:
+    settings = {**PRINTING, "TimeZone": time_zone}.items()
+    return sql.SQL(" ".join(fill(form, sql.SQL(name), value).as_string() for name, value in settings))
+
+
+def publications(db: Database) -> list[str]:
+    """Those that take in the model's tables."""
+    query = "SELECT DISTINCT pubname::text FROM pg_publication_tables WHERE schemaname = $1 ORDER BY 1"
+    return [spell(name) for (name,) in db.execute(query, [db.schema])]
 
 
 def invocation(db: Database) -> str:

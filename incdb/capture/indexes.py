@@ -1,8 +1,7 @@
 """The index on the basket key, where the shop has none. No key is too long for it, so it fails no sale."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,17 +9,24 @@ import psycopg
 from psycopg import sql
 
 from incdb.capture import locks
+from incdb.capture.catalog.key import index_digest
 from incdb.capture.catalog.tables import Relation
 from incdb.capture.definition import Name, spell
-from incdb.capture.guard import Guard
-from incdb.capture.key import index_digest
-from incdb.capture.plans import Scan
+from incdb.capture.read.plans import Scan
+from incdb.capture.read.watchdog import Watchdog
 from incdb.errors import Error
-from incdb.postgres.database import Database, commas, compose, describe, digest
+from incdb.postgres.database import Database, commas, describe, digest, fill
 from incdb.progress import progress
 
 B_TREE_BYTES = 2500
 """A B-tree refuses an entry of more than a third of a page."""
+BUILD_SETTINGS = {
+    "lock_timeout": 0,
+    "statement_timeout": 0,
+    "default_transaction_isolation": "read committed",
+}
+"""A serializable read of the table could make a sale fail."""
+IS_UNFINISHED = "SELECT NOT indisvalid FROM pg_catalog.pg_index WHERE indexrelid = pg_catalog.to_regclass($1)"
 
 
 class Shape(NamedTuple):
@@ -69,7 +75,7 @@ def create(db: Database, table: Relation, shape: Shape | None) -> None:
     with db.transaction():
         replaced = risky(db, table)
     for index in replaced:
-        locks.patiently(table.name, partial(_drop, db, index, table.name))
+        _drop(db, index, table.name)
 
 
 def _build(db: Database, table: Relation, shape: Shape) -> None:
@@ -82,29 +88,26 @@ def _build(db: Database, table: Relation, shape: Shape) -> None:
         for each in everything
     }
 
-    def parts(relation: Relation) -> dict[str, sql.Composable]:
-        index = names[relation.row.oid]
-        return {
-            "name": sql.Identifier(index.name),
-            "index": index.sql,
-            "table": relation.name.sql,
-            "shape": shape.sql,
-        }
+    def create_index(form: str, relation: Relation) -> sql.Composed:
+        return fill(form, sql.Identifier(names[relation.row.oid].name), relation.name.sql, shape.sql)
 
     def tie() -> None:
         with db.transaction():
             locks.stop_writes(db, table.name, and_reads=True)
             for each in everything:
                 if each.row.kind == "p":
-                    db.execute(compose("capture/indexes.build_parent", **parts(each)))
+                    # Without ONLY it would adopt the shop's own indexes, and drop them when it goes.
+                    db.execute(create_index("CREATE INDEX IF NOT EXISTS {} ON ONLY {} {}", each))
             for each in reversed(table.partitions):
-                db.execute(compose("capture/indexes.tie", parent=names[each.row.parent].sql, **parts(each)))
+                parent, index = names[each.row.parent], names[each.row.oid]
+                db.execute(fill("ALTER INDEX {} ATTACH PARTITION {}", parent.sql, index.sql))
 
     def build(leaf: Relation) -> None:
+        index = names[leaf.row.oid].sql
         try:
-            if db.run("capture/indexes.is_invalid", names[leaf.row.oid].sql.as_string()).rowcount:
-                _concurrently(db, compose("capture/indexes.drop_unfinished", **parts(leaf)))
-            _concurrently(db, compose("capture/indexes.build", **parts(leaf)))
+            if db.value(IS_UNFINISHED, index.as_string()):
+                _concurrently(db, fill("DROP INDEX CONCURRENTLY IF EXISTS {}", index))
+            _concurrently(db, create_index("CREATE INDEX CONCURRENTLY IF NOT EXISTS {} ON {} {}", leaf))
         except psycopg.Error as error:
             raise Error(
                 f"The basket key of {leaf.name} could not be indexed: {describe(error)} Create an index on"
@@ -113,9 +116,9 @@ def _build(db: Database, table: Relation, shape: Shape) -> None:
 
     with progress(f"Indexing {table.name}"):
         for leaf in table.leaves:
-            locks.patiently(leaf.name, partial(build, leaf))
+            locks.patiently(leaf.name, partial(build, leaf), db.limits)
         if table.row.kind == "p":
-            locks.patiently(table.name, tie)
+            locks.patiently(table.name, tie, db.limits)
     logging.getLogger("incdb").info(
         "Created the index %s on %s (%s), without blocking writes. Detaching drops it.",
         names[table.row.oid].name,
@@ -126,23 +129,17 @@ def _build(db: Database, table: Relation, shape: Shape) -> None:
 
 def _concurrently(db: Database, command: sql.Composed) -> None:
     """Such a command runs outside any transaction, and would keep a migration waiting to its end."""
-    with db.exclusively(), _without_timeouts(db), Guard(db) as guard:
-        guard.watch_statement(command.as_string())
-        db.execute(command)
-
-
-@contextmanager
-def _without_timeouts(db: Database) -> Iterator[None]:
-    """Behind a pooler they stay, since the setting would reach its other clients."""
-    [(backend,)] = db.run("capture/indexes.backend")
-    direct = backend == db.connection.info.backend_pid
-    if direct:
-        db.run("capture/indexes.lift_timeouts")
-    try:
-        yield
-    finally:
-        if direct:
-            db.run("capture/indexes.reset_timeouts")
+    with db.exclusively():
+        # Behind a pooler the settings stay as they are, since a change would reach its other clients.
+        is_direct = db.value("SELECT pg_catalog.pg_backend_pid()") == db.connection.info.backend_pid
+        settings = BUILD_SETTINGS if is_direct else {}
+        db.execute("; ".join(f"SET {name} = '{value}'" for name, value in settings.items()))
+        try:
+            with Watchdog(db) as watchdog:
+                watchdog.watch_statement(command.as_string())
+                db.execute(command)
+        finally:
+            db.execute("; ".join(f"RESET {name}" for name in settings))
 
 
 def drop_unused(db: Database) -> None:
@@ -150,11 +147,13 @@ def drop_unused(db: Database) -> None:
     with db.transaction():
         unused = db.run("capture/indexes.unused").fetchall()
     for row in unused:
-        table = Name(row.schema, row.table)
-        locks.patiently(table, partial(_drop, db, Name(row.schema, row.name), table))
+        _drop(db, Name(row.schema, row.name), Name(row.schema, row.table))
 
 
 def _drop(db: Database, index: Name, table: Name) -> None:
-    with db.transaction():
-        locks.stop_writes(db, table, and_reads=True)
-        db.execute(compose("capture/indexes.drop", index=index.sql))
+    def attempt() -> None:
+        with db.transaction():
+            locks.stop_writes(db, table, and_reads=True)
+            db.execute(fill("DROP INDEX IF EXISTS {}", index.sql))
+
+    locks.patiently(table, attempt, db.limits)

@@ -2,23 +2,83 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
 from psycopg import errors, sql
 
-from incdb.capture import categories, holds, indexes, locks, missed, triggers
+from incdb.capture import categories, indexes, locks
 from incdb.capture.catalog.fingerprint import MISSED, Fingerprint
 from incdb.capture.catalog.tables import Relation
 from incdb.capture.definition import Definition, Unfollowable, invocation
-from incdb.capture.survey import Survey, survey
+from incdb.capture.inspection import Inspection, inspect_source
+from incdb.capture.read.source_lock import Begin, SourceLock, locked, reading
+from incdb.capture.triggers import missed, pairs
 from incdb.errors import Error, NoModel
-from incdb.postgres.database import Database, commas, compose, describe
+from incdb.postgres.database import Database, commas, compose, describe, fill
 
 MAX_INSTALLS = 3
 """On one table, in one repair. Each try holds up its sales."""
+LOG_CAUSE = "INSERT INTO change (changed_at, action, cause) VALUES (clock_timestamp(), 'alter', $1)"
+
+
+def repair(db: Database, definition: Definition) -> Inspection:
+    with explaining(db, definition):
+        return reconcile(db, definition, partial(_turn, db, definition), partial(_record, db))
+
+
+def reconcile(
+    db: Database, definition: Definition, begin: Begin, finish: Callable[[Inspection], object]
+) -> Inspection:
+    """Give the tables the triggers that the definition needs, and no others.
+
+    Each table that needs work takes a transaction. A last one finds all sound, and calls `finish` while the
+    source is locked.
+    """
+    installs: Counter[str] = Counter()
+
+    def step() -> Inspection | None:
+        with locked(db, definition, begin) as lock:
+            found = inspect_source(db, definition)
+            if not (mend := _next_repair(db, found, installs)):
+                finish(found)
+                return found
+            lock.release()
+            earlier = Fingerprint.read(db)
+            try:
+                mend()
+            except errors.InsufficientPrivilege as error:
+                reason = earlier and found.reader.fingerprint.change_since(earlier)
+                raise Error(
+                    f"The model's triggers need repair{f', since {reason}' if reason else ''}, and this role"
+                    f" may not do it: {describe(error)} Run `{invocation(db)} refresh` once as the owner"
+                    " of the model and of the source's tables."
+                ) from None
+        return None
+
+    while not (found := locks.patiently("the source's tables", step, db.limits)):
+        pass
+    return found
+
+
+def _next_repair(db: Database, found: Inspection, installs: Counter[str]) -> Callable[[], None] | None:
+    def install(pair: pairs.Pair) -> None:
+        pair.install()
+        installs[pair.function] += 1
+        if installs[pair.function] > MAX_INSTALLS:
+            raise locks.Blocked(
+                f"Something keeps disabling or replacing the model's triggers on {pair.table.name}. Run"
+                " `incdb refresh` when that has stopped."
+            )
+
+    if not missed.can_count(db):
+        return partial(missed.restore, db)
+    # Before the installs, since a stray may have the name that a partition is about to inherit.
+    if strays := pairs.strays(found.triggers, found.installed):
+        return partial(pairs.remove, db, strays)
+    return partial(install, found.unsound[0]) if found.unsound else None
 
 
 def renew(db: Database, definition: Definition) -> None:
@@ -27,32 +87,29 @@ def renew(db: Database, definition: Definition) -> None:
     The old functions have logged all that they should, so this has no part of the source read again.
     """
 
-    def rewrite() -> None:
-        # The model's zone may have left the server, which the old functions did not survive.
-        with holds.holding(db, replace(definition, time_zone=triggers.BUILT_IN_ZONE), db.turn) as hold:
-            definition.confirm(db)
-            found, earlier = survey(db, definition), Fingerprint.read(db)
-            hold.release()
-            if earlier and not found.fingerprint.change_since(earlier):
-                for table in found.watched:
-                    if not triggers.are_sound(db, definition, table, found.installed):
-                        triggers.write_function(db, definition, table)
+    def outdated(_: SourceLock) -> list[pairs.Pair]:
+        found, earlier = inspect_source(db, definition), Fingerprint.read(db)
+        return found.unsound if earlier and not found.reader.fingerprint.change_since(earlier) else []
 
-    with explaining(db, definition):
-        locks.patiently("the source's tables", rewrite)
+    # The model's zone may have left the server, and the old functions then fail every sale.
+    zoneless = replace(definition, time_zone=pairs.BUILT_IN_ZONE)
+    with (
+        explaining(db, definition),
+        reading(db, zoneless, partial(_turn, db, definition), outdated) as unsound,
+    ):
+        for pair in unsound:
+            pair.write_function()
     found = repair(db, definition)
     for table, shape in found.unindexed:
-        if found.fingerprint.risky_indexes:
+        if found.reader.fingerprint.risky_indexes:
             indexes.create(db, table, shape)
 
 
-def repair(db: Database, definition: Definition) -> Survey:
-    """Takes a transaction for each table that needs work, and a last one to record the survey."""
-    step = partial(_step, db, definition, Counter())
-    with explaining(db, definition):
-        while not (found := locks.patiently("the source's tables", step)):
-            pass
-    return found
+@contextmanager
+def _turn(db: Database, definition: Definition, opening: str) -> Iterator[None]:
+    with db.turn(opening):
+        definition.confirm(db)
+        yield
 
 
 @contextmanager
@@ -76,7 +133,7 @@ def explaining(db: Database, definition: Definition) -> Iterator[None]:
 
 
 def lost_time_zone(db: Database, definition: Definition) -> str | None:
-    if db.execute("SELECT WHERE _knows_time_zone($1)", [definition.time_zone]).rowcount:
+    if db.value("SELECT _knows_time_zone($1)", definition.time_zone):
         return None
     return (
         f"The server no longer knows the model's time zone, {definition.time_zone}. Sales go on, and stay in"
@@ -98,68 +155,27 @@ def advice(db: Database, definition: Definition, error: Unfollowable) -> str:
     )
 
 
-def _step(db: Database, definition: Definition, installs: Counter[str]) -> Survey | None:
-    with holds.holding(db, definition, db.turn) as hold:
-        definition.confirm(db)
-        found, earlier = survey(db, definition), Fingerprint.read(db)
-        unsound = [
-            table for table in found.watched if not triggers.are_sound(db, definition, table, found.installed)
-        ]
-        strays = triggers.strays(db, found.watched, found.installed)
-        can_count = missed.can_count(db)
-        if can_count and not (unsound or strays):
-            _record(db, definition, found, earlier)
-            return found
-        hold.release()
-        try:
-            if not can_count:
-                missed.restore(db)
-            elif strays:
-                # Before the installs, since one may have the name that a partition is about to inherit.
-                triggers.remove(db, strays)
-            else:
-                triggers.install(db, definition, unsound[0])
-                count_install(unsound[0], installs)
-        except errors.InsufficientPrivilege as error:
-            reason = earlier and found.fingerprint.change_since(earlier)
-            raise Error(
-                f"The model's triggers need repair{f', since {reason}' if reason else ''}, and this role may"
-                f" not do it: {describe(error)} Run `{invocation(db)} refresh` once as the owner of the model"
-                " and of the source's tables."
-            ) from None
-    return None
-
-
-def count_install(table: Relation, installs: Counter[str]) -> None:
-    installs[triggers.function(table)] += 1
-    if installs[triggers.function(table)] > MAX_INSTALLS:
-        raise locks.Blocked(
-            f"Something keeps disabling or replacing the model's triggers on {table.name}. Run"
-            " `incdb refresh` when that has stopped."
-        )
-
-
-def _record(db: Database, definition: Definition, found: Survey, earlier: Fingerprint | None) -> None:
-    """The source stays held, and so the settings pinned, until the commit."""
-    found.fingerprint.missed = missed.settle(db)
-    if earlier:
+def _record(db: Database, found: Inspection) -> None:
+    """The source stays locked, and so the settings pinned, until the commit."""
+    found.reader.fingerprint.missed = missed.settle(db)
+    if earlier := Fingerprint.read(db):
         _log_what_was_missed(db, found, earlier)
-    found.fingerprint.write(db, definition)
+    found.reader.fingerprint.write(db)
 
 
-def _log_what_was_missed(db: Database, found: Survey, earlier: Fingerprint) -> None:
-    now = found.fingerprint
+def _log_what_was_missed(db: Database, found: Inspection, earlier: Fingerprint) -> None:
+    now = found.reader.fingerprint
     reason, recount = now.change_since(earlier), earlier.category_facts != now.category_facts
     if earlier.missed != now.missed:
         reason = reason or MISSED
         if warning := missed.warning(db):
             logging.getLogger("incdb").warning("%s", warning)
     if reason or recount:
-        triggers.recompile(db, found.watched)
+        pairs.recompile(db, found.installed)
     if recount:
         categories.ask_for_whole(db)
     if reason:
-        db.run("capture/log.log_cause", reason)
+        db.execute(LOG_CAUSE, [reason])
         return
     known = set(earlier.partitions)
     for table in found.tables:
@@ -174,13 +190,13 @@ def _log_partition(db: Database, table: Relation, partition: Relation) -> None:
     if row.empty:
         return
     if not (table.key and row.readable):
-        db.run("capture/log.log_cause", f"the partition {partition.name} was attached")
+        db.execute(LOG_CAUSE, [f"the partition {partition.name} was attached"])
         return
     columns = [sql.Identifier(name) for name in table.key]
     db.execute(
         compose(
             "capture/log.log_partition",
-            texts=commas([sql.SQL('concat({}) COLLATE "C"').format(column) for column in columns]),
+            texts=commas(fill('concat({}) COLLATE "C"', column) for column in columns),
             columns=commas(columns),
             table=table.name.sql,
             partition=partition.row.oid,

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 from psycopg import sql
@@ -30,9 +30,7 @@ from incdb.errors import ConnectionLost, Error, NoModel, UsageError
 from incdb.postgres import urls, version
 
 MAX_NAME_BYTES = 63
-COPY_CHUNK_BYTES = 4 << 20
 SEND_BYTES = 128 << 10
-THREAD_WAIT_SECONDS = 10
 NETWORK_TIMEOUTS = {
     "connect_timeout": 30,
     "keepalives_idle": 30,
@@ -41,6 +39,25 @@ NETWORK_TIMEOUTS = {
     "tcp_user_timeout": 60_000,
 }
 """A cut network is noticed in a minute: by keepalives if the connection is idle, and else by the timeout."""
+
+
+class Limits(NamedTuple):
+    """How long the work on one connection waits, and how much it takes at a time."""
+
+    lock_wait_seconds: float = 120
+    """For a migration or an open sale that is in the way."""
+    thread_wait_seconds: float = 10
+    frozen_seconds: float = 3
+    """The server ends a connection that has the source locked and whose process does nothing for so long."""
+    idle_refresh_seconds: float = 1
+    """`watch` refreshes so often with an empty log, since baskets age and some changes fire no trigger."""
+    slices_after: int = 2
+    """A table whose read has given way to so many migrations is read in slices of `slice_pages`."""
+    slice_pages: int = 256
+    copy_chunk_bytes: int = 4 << 20
+
+
+DEFAULT_LIMITS = Limits()
 
 
 @cache
@@ -57,8 +74,13 @@ def statement(name: str) -> str:
 
 
 def compose(label: str, /, *parts: object, **named: object) -> sql.Composed:
-    """A named statement with its holes filled. What is not SQL already goes in as a literal."""
-    return sql.SQL(statement(label)).format(
+    """A named statement with its holes filled."""
+    return fill(statement(label), *parts, **named)
+
+
+def fill(text: str, /, *parts: object, **named: object) -> sql.Composed:
+    """SQL with its holes filled. What is not SQL already goes in as a literal."""
+    return sql.SQL(text).format(
         *map(_as_part, parts), **{name: _as_part(part) for name, part in named.items()}
     )
 
@@ -128,11 +150,12 @@ class Database:
     The connection is opened on first use, after a loss and after a fork. Threads get it one at a time.
     """
 
-    def __init__(self, url: str, schema: str) -> None:
+    def __init__(self, url: str, schema: str, limits: Limits = DEFAULT_LIMITS) -> None:
         if not 0 < len(schema.encode()) <= MAX_NAME_BYTES:
             raise UsageError(f"A model's name has 1 to {MAX_NAME_BYTES} bytes. Choose another with --model.")
         self.url = urls.for_libpq(url)
         self.schema = schema
+        self.limits = limits
         self._options = {**NETWORK_TIMEOUTS, **urls.options(self.url)}
         self._start_unconnected()
         _DATABASES.add(self)
@@ -178,6 +201,11 @@ class Database:
         """Execute a named statement. Its rows are named tuples."""
         return self.execute(statement(name), params or None)
 
+    def value(self, query: str | sql.Composed, *params: object) -> Any:
+        """The first column of the query's first row, or None if it has no row."""
+        row = self.execute(query, params or None).fetchone()
+        return row and row[0]
+
     def copy_out(self, query: str | sql.Composed) -> Iterator[bytearray]:
         """Run a `COPY ... TO STDOUT`, and yield its output in chunks that end between rows."""
         chunk, pgconn = bytearray(), self.connection.pgconn
@@ -190,7 +218,7 @@ class Database:
                     chunk += row
                 elif size < 0:
                     break
-                elif len(chunk) >= COPY_CHUNK_BYTES:
+                elif len(chunk) >= self.limits.copy_chunk_bytes:
                     yield chunk
                     chunk = bytearray()
                 else:
@@ -212,7 +240,7 @@ class Database:
     def exclusively(self) -> Iterator[None]:
         """Keep other threads away. The wait for one is limited, since it may be waiting for this one."""
         lock = self._lock
-        if not lock.acquire(timeout=THREAD_WAIT_SECONDS):
+        if not lock.acquire(timeout=self.limits.thread_wait_seconds):
             raise UsageError("Another thread keeps this model busy. Give each its own `incdb.connect()`.")
         try:
             yield
@@ -272,14 +300,14 @@ class Database:
 
         Without `keep` it is undone in any case, with the locks and settings that it took.
         """
-        connection = self.connection
-        self.run("postgres/database.savepoint")
+        connection, undo = self.connection, "ROLLBACK TO SAVEPOINT part; RELEASE SAVEPOINT part"
+        self.execute("SAVEPOINT part")
         try:
             yield
         except BaseException:
-            self._abandon(connection, statement("postgres/database.undo"))
+            self._abandon(connection, undo)
             raise
-        self.run("postgres/database.keep" if keep else "postgres/database.undo")
+        self.execute("RELEASE SAVEPOINT part" if keep else undo)
 
     @contextmanager
     def model(self, opening: str = "") -> Iterator[None]:

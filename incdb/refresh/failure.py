@@ -5,14 +5,15 @@ from contextlib import contextmanager, suppress
 
 import psycopg
 
-from incdb.capture.definition import Unfollowable, spell
+from incdb.capture.definition import Unfollowable, publications
 from incdb.capture.locks import Blocked
 from incdb.errors import ConnectionLost, Error, UsageError
-from incdb.postgres.database import Database, statement
+from incdb.postgres.database import Database
 
 PASSING = ("08", "25006", "40", "53", "55P03", "57", "58")
 """The SQLSTATEs of a lost connection, a primary that became a standby, a deadlock, a full disk, a lock that
 was not granted, a cancelled statement and a fault of the server's system."""
+RECORD = "UPDATE failure SET (problem, knowledge_date, stamp) = (SELECT $1, knowledge_date, stamp FROM model)"
 
 
 def passes(error: Exception) -> bool:
@@ -34,12 +35,12 @@ def recorded(db: Database) -> Iterator[None]:
         if passes(error):
             raise
         explained = None
-        # A role that may not refresh may not write this either.
-        with suppress(Error), db.model(statement("refresh/failure.opening")):
+        # A role that may not refresh may not write this either. Several workers may fail at once.
+        with suppress(Error), db.model("SET TRANSACTION ISOLATION LEVEL READ COMMITTED"):
             explained = _explain(db, error)
             # A worker's `status` finds such a source in the catalogs, and sees at once when it is put right.
             problem = None if isinstance(error, Unfollowable) else explained or str(error) or repr(error)
-            db.run("refresh/failure.record", problem)
+            db.execute(RECORD, [problem])
         if explained:
             raise Error(explained) from error
         raise
@@ -54,9 +55,9 @@ def last(db: Database) -> str | None:
 def _explain(db: Database, error: Exception) -> str | None:
     """The server's own advice, to give the tables a replica identity, would halt the subscribers."""
     if isinstance(error.__cause__, psycopg.errors.ObjectNotInPrerequisiteState):
-        for row in db.run("capture/options.publications", db.schema):
+        for name in publications(db):
             return (
-                f"The publication {spell(row.name)} takes in the model's tables, so they cannot be written."
+                f"The publication {name} takes in the model's tables, so they cannot be written."
                 " Replace it with one that lists the shop's tables by name, and refresh again."
             )
     return None

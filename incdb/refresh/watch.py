@@ -10,15 +10,15 @@ from typing import Any
 
 from incdb.capture.definition import BadRow
 from incdb.errors import Error
-from incdb.postgres.database import Database
+from incdb.postgres.database import Database, statement
 from incdb.refresh import failure
 from incdb.refresh.worker import Refresh, Worker
 
 POLL_SECONDS = 0.05
-# Baskets age, and some changes fire no trigger, while the log stays empty.
-IDLE_REFRESH_SECONDS = 1.0
 HEAD_START_SECONDS = 0.2
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.1, 10.0
+POLL = "SELECT knowledge_date, (SELECT min(changed_at) FROM change) IS NOT NULL AS pending FROM model"
+"""The log keeps its empty pages, so it is read through its index."""
 
 log = logging.getLogger("incdb")
 
@@ -47,16 +47,16 @@ def _wait_for_work(db: Database, ours: datetime | None, stop: Event) -> bool:
     latest, refreshed_at, calm_at = ours, monotonic(), monotonic()
     while not stop.wait(POLL_SECONDS):
         try:
-            seen = _ask(db, "refresh/watch.poll")[0]
+            seen = _ask(db, POLL)[0]
             now = monotonic()
             if seen.knowledge_date != latest:
                 latest, refreshed_at, calm_at = seen.knowledge_date, now, now
-            if not seen.pending and now - refreshed_at < IDLE_REFRESH_SECONDS:
+            if not seen.pending and now - refreshed_at < db.limits.idle_refresh_seconds:
                 calm_at = now
             elif latest == ours:
                 return True
             elif now - calm_at > HEAD_START_SECONDS:
-                if not _ask(db, "refresh/watch.turn_taken"):
+                if not _ask(db, statement("refresh/watch.turn_taken")):
                     return True
                 calm_at = now
         except Error:
@@ -64,10 +64,10 @@ def _wait_for_work(db: Database, ours: datetime | None, stop: Event) -> bool:
     return False
 
 
-def _ask(db: Database, name: str) -> list[Any]:
+def _ask(db: Database, query: str) -> list[Any]:
     """Outside a transaction it might run as SERIALIZABLE, and a sale that writes the log could then fail."""
     with db.transaction():
-        return db.run(name).fetchall()
+        return db.execute(query).fetchall()
 
 
 def _refresh_until_done(worker: Worker, stop: Event) -> Refresh | None:

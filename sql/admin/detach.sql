@@ -1,7 +1,3 @@
--- name: drop
--- An earlier one may have taken it along. Nothing else depends on it: that has been checked.
-DROP {kind} IF EXISTS {name} CASCADE;
-
 -- name: indexes
 -- Those that `attach` made on the tables $1.
 SELECT relname::text AS name, indrelid AS relation

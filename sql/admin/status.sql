@@ -9,19 +9,7 @@ SELECT status.*,
     coalesce(clock_timestamp() - knowledge_date, '0') AS since_refresh
 FROM status;
 
--- name: floors
-SELECT length, min_count FROM floors ORDER BY length;
-
--- name: levels
-SELECT name, baskets, items, min_count FROM levels WHERE level > 0 ORDER BY level;
-
--- name: has_empty_window
-SELECT FROM settings WHERE baskets = 0 AND knowledge_date IS NOT NULL;
-
 -- name: newest_sale
 -- If that is before the window. The time is printed here, where the model's time zone is set.
 SELECT max(line.{time}::timestamptz)::timestamptz(0)::text AS newest FROM {lines}
 HAVING max(line.{time}::timestamptz) <= statement_timestamp() - {window}::interval;
-
--- name: seconds
-SELECT extract(epoch FROM $1::text::interval)::float8 AS seconds;

@@ -1,6 +1,3 @@
--- name: find
-SELECT $1::regclass::oid AS oid;
-
 -- name: relations
 -- The relation $1, and then its partitions, parents first.
 WITH RECURSIVE tree AS (
@@ -29,16 +26,26 @@ FROM tree
 ORDER BY depth, c.oid;
 
 -- name: columns
--- Of the relation $1. `base` is the type under any domains. `meaning` is what gives a column its values, and
--- `trimmings` are what a migration can alter without changing one.
+-- Of the relation whose name or OID is $1. `base` is the type under any domains. `meaning` is what gives a column its
+-- values, and `properties` are what a migration can alter without changing one. A column has `one_spelling` if equal
+-- values have equal text, unlike 1.0 and 1.00.
 WITH RECURSIVE typed AS (
-    SELECT attnum, atttypid AS base FROM pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped
+    SELECT attrelid, attnum, atttypid AS base FROM pg_attribute
+    WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped
     UNION ALL
-    SELECT attnum, typbasetype FROM typed JOIN pg_type ON oid = base AND typtype = 'd'
+    SELECT attrelid, attnum, typbasetype FROM typed JOIN pg_type ON oid = base AND typtype = 'd'
 )
 SELECT
-    attnum AS number, attname::text AS name, atttypid AS type, base AS base_oid, typname::text AS base,
-    attgenerated = 'v' AS virtual,
+    attnum AS number, attname::text AS name, atttypid AS type, attgenerated = 'v' AS virtual,
+    base AS base_oid, nspname::text AS base_schema, typname::text AS base, typcategory = 'A' AS is_array,
+    typtype = 'e' AND base <> atttypid AS enum_in_domain,
+    typtype = 'e' OR (
+        base = ANY ('{bool,int2,int4,int8,uuid,date,timestamp,timestamptz,text,varchar,bpchar}'::regtype[])
+        AND collisdeterministic IS NOT FALSE
+    ) AS one_spelling,
+    EXISTS (
+        SELECT FROM pg_operator WHERE (oprname, oprleft, oprright, oprnamespace) = ('=', base, base, typnamespace)
+    ) AS has_own_equals,
     CASE
         WHEN typlen > 0 THEN typlen
         WHEN typname IN ('varchar', 'bpchar') AND atttypmod > 0 THEN 4 * atttypmod
@@ -46,15 +53,15 @@ SELECT
     END AS most_bytes,
     concat_ws(' ', attnum, pg_attribute.xmin) AS version,
     concat_ws(' ', attnum, atttypid, atttypmod, attcollation, CASE WHEN attgenerated <> '' THEN d.oid END) AS meaning,
-    concat(ROW(d.oid, attnotnull, attidentity, attstattarget, attstorage, attcompression, attoptions, attacl)) AS trimmings,
-    (
-        SELECT pg_collation_actual_version(oid) FROM pg_collation WHERE oid = attcollation AND NOT collisdeterministic
-    ) AS collation_version
+    concat(ROW(d.oid, attnotnull, attidentity, attstattarget, attstorage, attcompression, attoptions, attacl)) AS properties,
+    (SELECT ARRAY[nspname::text, collname::text] FROM pg_namespace WHERE oid = collnamespace) AS collation,
+    CASE WHEN NOT collisdeterministic THEN pg_collation_actual_version(c.oid) END AS collation_version
 FROM typed
     JOIN pg_type AS t ON t.oid = base AND typtype <> 'd'
-    JOIN pg_attribute USING (attnum)
+    JOIN pg_namespace AS n ON n.oid = typnamespace
+    JOIN pg_attribute USING (attrelid, attnum)
     LEFT JOIN pg_attrdef AS d ON (adrelid, adnum) = (attrelid, attnum)
-WHERE attrelid = $1::oid
+    LEFT JOIN pg_collation AS c ON c.oid = attcollation
 ORDER BY attnum;
 
 -- name: under_view
@@ -76,9 +83,6 @@ SELECT
     ) AS immutable
 FROM pg_proc WHERE oid = ANY ($1::oid[])
 ORDER BY oid;
-
--- name: find_functions
-SELECT signature, to_regprocedure(signature)::oid AS oid FROM unnest($1::text[]) AS signature;
 
 -- name: called_functions
 -- The user's functions $1 and all that they may call. A body kept as text is searched for names.
@@ -124,13 +128,10 @@ SELECT
     tgrelid AS relation, nspname::text AS schema, relname::text AS table, tgname::text AS name,
     tgparentid <> 0 AS cloned, tgenabled = 'A' AS always, concat_ws(' ', t.oid, t.xmin) AS version,
     p.oid AS function, proname::text AS function_name, prosrc AS body, pg_has_role(proowner, 'USAGE') AS owned,
-    proconfig AS settings
+    (SELECT option_value FROM pg_options_to_table(proconfig) WHERE option_name = 'TimeZone') AS pinned_zone
 FROM pg_trigger AS t
     JOIN pg_proc AS p ON p.oid = tgfoid
     JOIN pg_class AS c ON c.oid = tgrelid
     JOIN pg_namespace AS n ON n.oid = relnamespace
 WHERE pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1) AND proname ~ '^log_[0-9a-f]{12}$'
 ORDER BY t.oid;
-
--- name: try_hash
-SELECT hash_array_extended(ARRAY[NULL::{type}], 0);

@@ -6,7 +6,7 @@ DECLARE
 BEGIN
     -- Only reading is guarded: a write in here would cost each row a subtransaction ID.
     BEGIN
-        IF TG_OP = 'UPDATE' AND record_image_eq(ROW({old}), ROW({new})) THEN
+        IF TG_OP = 'UPDATE' AND {unchanged} THEN
             RETURN NULL;
         ELSIF TG_OP <> 'TRUNCATE' AND {has_votes} THEN
             old_row := {old_row};
@@ -35,29 +35,24 @@ END;
 -- name: write
 -- The user's row before and after, as its code and its names. An entry with neither asks for the whole table to be
 -- read. They follow the action's first word, since adding columns to the log would hold up sales during an upgrade.
-INSERT INTO {} (changed_at, action) VALUES (clock_timestamp(), 'category ' || ARRAY[old_row::text, new_row::text]::text);
+INSERT INTO {log} (changed_at, action) VALUES (clock_timestamp(), 'category ' || ARRAY[old_row::text, new_row::text]::text);
 
 -- name: logged_value
 -- A cast could run a function of the table's owner with the model owner's rights. `concat` cannot.
 CASE WHEN num_nulls({0}) = 0 THEN concat({0}) COLLATE "C" END;
 
--- name: logged_row
-CASE WHEN num_nulls({code}) = 0 THEN ARRAY[{values}] END;
-
--- name: ask_for_whole
-INSERT INTO change (changed_at, action) VALUES (clock_timestamp(), 'category {NULL,NULL}');
-
 -- name: logged
 SELECT count(*) AS entries, coalesce(bool_or(action = 'category {NULL,NULL}'), false) AS whole
 FROM change WHERE changed_at > '-infinity' AND action LIKE 'category %';
 
--- name: in_table
+-- name: uncounted
 -- Grouped as bytes first, which is much cheaper than in the columns' collations.
 SELECT {code} AS code, ARRAY[{names}] AS names, votes
 FROM (
     SELECT ARRAY[{texts}] AS entry, count(*) AS votes FROM {table} AS line
     WHERE {code_column} IS DISTINCT FROM NULL GROUP BY {texts}
-) AS counted;
+) AS counted
+UNION ALL SELECT code, names, -votes FROM category_vote;
 
 -- name: in_log
 SELECT {code} AS code, ARRAY[{names}] AS names, votes
@@ -66,23 +61,6 @@ FROM (
     WHERE changed_at > '-infinity' AND action LIKE 'category %'
 ) AS logged, LATERAL (VALUES (sides[1]::text[], -1), (sides[2]::text[], 1)) AS side (entry, votes)
 WHERE entry IS NOT NULL;
-
--- name: less_counted
-{} UNION ALL SELECT code, names, -votes FROM category_vote;
-
--- name: less_logged
-{} UNION ALL SELECT code, names, -votes FROM ({}) AS logged;
-
--- name: net
-SELECT code, names, sum(votes) AS votes FROM ({}) AS each GROUP BY code, names HAVING sum(votes) <> 0;
-
--- name: as_json
-SELECT json_agg(net)::text FROM ({}) AS net;
-
--- name: plan_one_pass
-SET LOCAL enable_seqscan TO DEFAULT;
-SET LOCAL enable_bitmapscan TO DEFAULT;
-SET LOCAL max_parallel_workers_per_gather TO DEFAULT;
 
 -- name: count_votes
 -- Add the votes $1, and give their codes.
@@ -96,12 +74,6 @@ summed AS (
     GROUP BY code, names HAVING sum(votes) <> 0
 )
 SELECT array_agg(DISTINCT code COLLATE "C")::text FROM net;
-
--- name: given_codes
-SELECT unnest({}::text[]) AS code;
-
--- name: all_codes
-SELECT code FROM category_vote UNION SELECT code FROM category;
 
 -- name: outvoted
 -- Those of the codes whose row in `category` does not have, at each level, the name with the most votes.
@@ -122,17 +94,6 @@ WHERE won.names IS DISTINCT FROM copy.names;
 WITH outvoted AS MATERIALIZED ({}),
 added AS (INSERT INTO category (code, names) SELECT code, names FROM outvoted WHERE NOT listed)
 UPDATE category SET names = outvoted.names, moved = true FROM outvoted WHERE category.code = outvoted.code AND listed;
-
--- name: by_code
--- The tables may have been filled since they were last analysed.
-SET LOCAL enable_seqscan = off;
-
--- name: plan_as_before
-SET LOCAL enable_seqscan TO DEFAULT;
-
--- name: clear
-DELETE FROM category;
-DELETE FROM category_vote;
 
 -- name: differences
 SELECT format('The categories of %L differ from those in %s.', code, {table}::text)

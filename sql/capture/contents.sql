@@ -1,21 +1,7 @@
--- name: lines
--- The user's expressions see the source under its own name, and none of ours.
-(SELECT {columns} FROM {source} WHERE {conditions}) AS line;
-
--- name: value
-{}::numeric AS "incdb value";
-
 -- name: abridged
 -- An index entry holds about 2,700 bytes. The digest keeps longer texts apart.
 CASE WHEN octet_length({value}::text) <= 2000 THEN {value}::text
 ELSE left({value}::text, 200) || '... ' || encode(sha256(convert_to({value}::text, 'UTF8')), 'hex') END COLLATE "default";
-
--- name: listed
--- The items as the worker takes them, each after a zero byte. An array takes half as long again to make and send.
-'\x00' || string_agg(textsend({}), '\x00');
-
--- name: time
-min({}::timestamptz);
 
 -- name: least
 -- As text. A basket's lines seldom disagree, and only then are they sorted. Of 1.0 and 1.00 it is always the same one.
@@ -25,18 +11,9 @@ THEN min({value}::text COLLATE "C") ELSE (
     ORDER BY each.value, 1 LIMIT 1
 ) END;
 
--- name: quantities
-array_agg({}::numeric);
-
--- name: values
-array_agg({}::numeric);
-
--- name: as_listed
-SELECT *, line_items AS sold_items, line_list AS sold_list, NULL::int8[] AS sold_amounts FROM ({summaries}) AS summary;
-
 -- name: netted
--- Each item once, unless it was returned, with its amount in millionths. An absurd amount is cut, for
--- `checked_amounts` to refuse. NaN and the infinities are taken as NULL.
+-- Each item once, unless it was returned, with its amount in millionths. An absurd amount is cut, and
+-- refused later unless its basket is left out. NaN and the infinities are taken as NULL.
 -- A basket that is wholly returned has no items, but is not gone: it comes back if its return leaves the window.
 SELECT summary.*, net.*
 FROM ({summaries}) AS summary, LATERAL (
@@ -51,12 +28,6 @@ FROM ({summaries}) AS summary, LATERAL (
         GROUP BY 1 HAVING sum(CASE WHEN abs(quantity) < 'Infinity' THEN quantity ELSE 1 END) > 0
     ) AS kept
 ) AS net;
-
--- name: checked_amounts
-CASE WHEN 9e18::int8 < ANY (sold_amounts) OR -9e18::int8 > ANY (sold_amounts) THEN _refuse_amount(basket) ELSE sold_amounts END;
-
--- name: unlimited
-SELECT *, sold_items AS items, sold_list AS list, {amounts} AS amounts FROM ({baskets}) AS sold;
 
 -- name: limited
 SELECT *, CASE WHEN too_large THEN '{{}}' ELSE sold_items END AS items,

@@ -21,40 +21,6 @@ FROM pg_index
     JOIN pg_am AS am ON am.oid = relam
 WHERE indrelid = $1::oid AND relname ~ '^incdb_key_[0-9a-f]{12}$' AND amname = 'btree' AND indexprs IS NULL;
 
--- name: is_invalid
--- An interrupted build leaves such an index.
-SELECT FROM pg_catalog.pg_index WHERE indexrelid = pg_catalog.to_regclass($1) AND NOT indisvalid;
-
--- name: backend
-SELECT pg_catalog.pg_backend_pid();
-
--- name: lift_timeouts
--- A serializable read of the table could make a sale fail.
-SET default_transaction_isolation = 'read committed';
-SET lock_timeout = 0;
-SET statement_timeout = 0;
-
--- name: reset_timeouts
-RESET default_transaction_isolation;
-RESET lock_timeout;
-RESET statement_timeout;
-
--- name: drop_unfinished
-DROP INDEX CONCURRENTLY IF EXISTS {index};
-
--- name: build
-CREATE INDEX CONCURRENTLY IF NOT EXISTS {name} ON {table} {shape};
-
--- name: build_parent
--- Without ONLY it would adopt the shop's own indexes, and drop them when it goes.
-CREATE INDEX IF NOT EXISTS {name} ON ONLY {table} {shape};
-
--- name: tie
-ALTER INDEX {parent} ATTACH PARTITION {index};
-
--- name: drop
-DROP INDEX IF EXISTS {index};
-
 -- name: unused
 -- Those that `attach` made, on tables that no model watches any more.
 SELECT nspname::text AS schema, i.relname::text AS name, t.relname::text AS table

@@ -9,9 +9,6 @@ FROM to_regclass('missed') AS counter;
 CREATE SEQUENCE IF NOT EXISTS missed;
 GRANT USAGE, SELECT ON SEQUENCE missed TO PUBLIC;
 
--- name: count
-SELECT last_value - 1 + is_called::int AS counted, log_cnt AS ahead FROM missed;
-
 -- name: use_up
 -- A sequence is written to the WAL some values ahead, and a standby shows the last of those. Once they are used up,
 -- it shows the primary's count, and sees the next missed change at once. setval could undo a sale's nextval.

@@ -5,9 +5,6 @@ LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan
 AS {body};
 
--- name: codes
-BEGIN RETURN items; END;
-
 -- name: body
 <<given>>
 DECLARE
@@ -35,7 +32,3 @@ FROM (
     WHERE item.{code}{cast} {equals} ANY (given.codes::{type}[]) AND item.{name} IS NOT NULL
     GROUP BY 1, 2
 ) AS named;
-
--- name: try
--- Fails now, and not in a user's query, if the model's owner may not read the table.
-SELECT names('{}');

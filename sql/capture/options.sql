@@ -1,9 +1,3 @@
--- name: use_own_path
-SET LOCAL search_path TO DEFAULT;
-
--- name: use_model_path
-SET LOCAL search_path = {schema}, pg_temp;
-
 -- name: find_table
 SELECT nspname::text AS schema, relname::text AS name
 FROM pg_catalog.pg_class AS c JOIN pg_catalog.pg_namespace AS n ON n.oid = relnamespace
@@ -16,9 +10,6 @@ FROM pg_attribute JOIN pg_class AS c ON c.oid = attrelid JOIN pg_namespace AS n 
 WHERE nspname = $1 AND relname = $2 AND attnum > 0 AND NOT attisdropped
 ORDER BY attnum;
 
--- name: time_zone
-SELECT current_setting('TimeZone') AS time_zone;
-
 -- name: window
 -- The window $1 with a unit on every number. A window that reaches before the calendar's start is an error.
 SELECT
@@ -30,35 +21,14 @@ SELECT
     ) AS spelled
 FROM CAST($1 AS interval) AS length;
 
--- name: publications
--- Those that take in tables of the schema $1.
-SELECT DISTINCT pubname::text AS name FROM pg_publication_tables WHERE schemaname = $1 ORDER BY 1;
-
 -- name: copy_columns
 SET LOCAL lock_timeout = '40ms';
 SET LOCAL idle_in_transaction_session_timeout = '3s';
 CREATE TABLE {copy} (LIKE {source});
 
--- name: add_filter
--- The line break ends a comment in the user's text.
-ALTER TABLE {copy} ADD CONSTRAINT filter CHECK ({text}
-);
-
--- name: type_of
--- Text that is well formed both in brackets and in parentheses closes neither, and so is one expression.
-SELECT (ARRAY[{text}
-])[1] FROM {copy} LIMIT 0;
-
 -- name: read_filter
 SELECT conrelid AS relation, conbin::text AS tree, pg_get_expr(conbin, conrelid) AS resolved
 FROM pg_constraint WHERE conrelid = $1::regclass AND conname = 'filter';
-
--- name: money_has_cents
-SELECT scale(1::money::numeric) = 2;
-
--- name: is_sortable
--- An error if the type has no order, and false for an array.
-SELECT typcategory <> 'A' FROM pg_type, (SELECT NULL::{type} AS value) AS probe WHERE oid = pg_typeof(value) ORDER BY value;
 
 -- name: define
 WITH changed AS (UPDATE source SET definition = $1::text::jsonb RETURNING 1)

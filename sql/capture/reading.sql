@@ -1,21 +1,3 @@
--- name: grouped
-SELECT {key}, {summary} FROM {lines} WHERE {wanted} GROUP BY {group};
-
--- name: one_basket
-SELECT {summary} FROM {lines} WHERE {matches};
-
--- name: logged_keys
-SELECT DISTINCT {key} FROM change WHERE changed_at > '-infinity' AND key IS NOT NULL;
-
--- name: logged_and_aged_keys
-{logged} UNION SELECT {key} FROM basket AS aged WHERE oldest <= {cutoff};
-
--- name: is_changed
-EXISTS (SELECT FROM ({changed}) AS changed WHERE {matches});
-
--- name: is_stored
-stored.digest = {digest} AND {equal};
-
 -- name: values
 {items} AS items, fresh.amounts, {digest} AS digest, coalesce(fresh.basket, '') AS basket, {key_parts} AS key_parts, {details};
 
@@ -53,12 +35,6 @@ FROM ({changed}) AS changed
 WHERE {items} IS NOT NULL OR stored.tid IS NOT NULL
 ORDER BY {order};
 
--- name: unknown_key
-CASE (SELECT 0) WHEN {mark} THEN NULL::{type} END;
-
--- name: explain
-EXPLAIN (VERBOSE, COSTS OFF, FORMAT JSON) SELECT * FROM {lines};
-
 -- name: find_bad_row
 -- Evaluates the user's expressions on one row at a time. The variables outlive the error.
 #variable_conflict use_column
@@ -72,5 +48,5 @@ BEGIN
         "incdb basket" := NULL;
     END LOOP;
 EXCEPTION WHEN OTHERS THEN
-    PERFORM set_config('incdb.bad_row', json_build_array("incdb basket", SQLERRM || '.')::text, true);
+    PERFORM set_config('incdb.bad_row', ARRAY["incdb basket", SQLERRM || '.']::text, true) WHERE "incdb basket" IS NOT NULL;
 END;

@@ -15,12 +15,6 @@ FROM unnest($2::text[]) WITH ORDINALITY AS used (name, position)
     JOIN pg_attribute ON attrelid = $1::regclass AND attname = name::name
 ORDER BY position;
 
--- name: query
-SELECT {} FROM {};
-
--- name: source
-_in_slices({query}, {conditions}::text[]) AS {name} ({columns});
-
 -- name: layout
 -- Changes with each migration after which the snapshot shows other rows in the table $1, with its relations $2 and
 -- its columns $3. These functions, and xmax, tell of the present and not of the snapshot.

@@ -104,17 +104,6 @@ CASE WHEN num_nulls({values}) = 0 THEN ARRAY[{texts}] END;
 -- Byte for byte, which needs no equality operator and tells 1.0 from 1.00.
 record_image_eq(ROW({old}), ROW({new}));
 
--- name: give_function
--- A superuser who repairs a model must not lend it a superuser's rights.
-ALTER FUNCTION {name}() OWNER TO {owner};
-
--- name: open_function
--- Whoever creates a partition needs this right, for the trigger that the partition inherits.
-GRANT EXECUTE ON FUNCTION {name}() TO PUBLIC;
-
--- name: touch_function
-ALTER FUNCTION {name}() VOLATILE;
-
 -- name: install
 -- A row trigger also sees writes aimed at a partition and, with ALWAYS, those of logical replication.
 -- UPDATE OF or WHEN would block the shop's migrations.
@@ -122,6 +111,3 @@ CREATE OR REPLACE TRIGGER {on_rows} AFTER INSERT OR UPDATE OR DELETE ON {table}
 FOR EACH ROW EXECUTE FUNCTION {function}();
 CREATE OR REPLACE TRIGGER {on_truncate} AFTER TRUNCATE ON {table} EXECUTE FUNCTION {function}();
 ALTER TABLE {table} ENABLE ALWAYS TRIGGER {on_rows}, ENABLE ALWAYS TRIGGER {on_truncate};
-
--- name: remove
-DROP TRIGGER {name} ON {table};

@@ -35,13 +35,3 @@ LOCK TABLE {}.turn IN EXCLUSIVE MODE;
 -- After the opening statements, in the same round trip. This takes the transaction's snapshot.
 {};
 SELECT * FROM {}.incdb_version;
-
--- name: savepoint
-SAVEPOINT part;
-
--- name: keep
-RELEASE SAVEPOINT part;
-
--- name: undo
-ROLLBACK TO SAVEPOINT part;
-RELEASE SAVEPOINT part;

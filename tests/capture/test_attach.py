@@ -9,6 +9,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 import incdb
+from incdb.postgres.database import Limits
 from tests.shops import assert_exact, at_each_read, baskets, follows, in_background, sell, until_someone_waits
 
 OBJECTS = """
@@ -192,8 +193,8 @@ def test_attach_waits_for_an_open_sale_and_lets_others_through(url, shop, model)
     assert_exact(shop)
 
 
-def test_attach_gives_up_on_a_sale_that_never_ends(url, shop, model, monkeypatch):
-    monkeypatch.setattr("incdb.capture.locks.PATIENCE_SECONDS", 0)
+def test_attach_gives_up_on_a_sale_that_never_ends(url, shop, model):
+    model.db.limits = Limits(lock_wait_seconds=0)
     shop.execute("CREATE TABLE sales (basket int, item text)")
     before = shop.execute(OBJECTS).fetchall()
     with psycopg.connect(url) as slow:
@@ -296,6 +297,6 @@ def test_detach_names_what_stands_in_its_way(shop, mined):
         model.detach()
 
 
-def test_an_idle_turn_imports_no_survey():
-    code = "import sys, incdb.capture; sys.exit('incdb.capture.survey' in sys.modules)"
+def test_an_idle_refresh_imports_no_inspection():
+    code = "import sys, incdb.capture; sys.exit('incdb.capture.inspection' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

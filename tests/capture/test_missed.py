@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 import incdb
-from incdb.capture import missed
+from incdb.capture.triggers.bodies import PROTECTED_WRITES
 from tests.conftest import create_sales
 from tests.shops import assert_exact, follows, health_of, sell
 
@@ -68,7 +68,7 @@ def test_the_model_stays_exact_while_the_log_cannot_be_written_and_names_the_rem
     tables = "SELECT table_name FROM information_schema.tables WHERE table_schema = 'incdb'"
     for (table,) in shop.execute(tables).fetchall():
         shop.execute(f"ALTER TABLE incdb.{table} OWNER TO {other}")
-    shop.execute(f"GRANT SELECT ON incdb.settings TO {owned[1]}")  # The functions are still that role's.
+    shop.execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA incdb TO {owned[1]}")  # It still owns the functions.
     for key in (1, 2):
         sell(checkout, "ab", first=key)
         follows(model, shop, "", because="could not log")
@@ -82,7 +82,7 @@ def test_the_model_stays_exact_while_the_log_cannot_be_written_and_names_the_rem
 def test_a_sale_that_commits_after_the_comparison_is_found_too(shop, owned):
     model, owner, checkout = owned
     with checkout.transaction():
-        for key in range(2 * missed.PROTECTED_WRITES):
+        for key in range(2 * PROTECTED_WRITES):
             sell(checkout, "a", first=key)
         shop.execute(f"REVOKE ALL ON incdb.change FROM {owner}")
         sell(checkout, "b", first=99)
@@ -97,7 +97,7 @@ def test_a_bulk_load_takes_few_subtransaction_ids(shop, mined):
     model = mined("a")
     shop.execute("INSERT INTO sales SELECT n, 'a' FROM generate_series(2, 200) AS n")
     [(used,)] = shop.execute("SELECT count(DISTINCT xmin::text) FROM incdb.change")
-    assert used == missed.PROTECTED_WRITES + 1
+    assert used == PROTECTED_WRITES + 1
     assert follows(model, shop, "").added == 199
 
 

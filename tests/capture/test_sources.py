@@ -11,10 +11,10 @@ from psycopg.conninfo import make_conninfo
 
 import incdb
 from incdb.admin import schema
-from incdb.capture import holds
 from incdb.capture.catalog.expressions import Uses
 from incdb.capture.definition import Columns, Definition, Name
-from incdb.capture.survey import survey
+from incdb.capture.inspection import inspect_source
+from incdb.capture.read.source_lock import locked
 from tests.shops import follows
 
 SHOP = """
@@ -28,16 +28,16 @@ SHOP = """
 JOINED = "lines JOIN orders ON id = order_id"
 
 
-def surveyed(shop, model, view, *keys):
-    """Whether a view can be followed is settled by its survey, which is quicker than attaching it."""
+def inspected(shop, model, view, *keys):
+    """Whether a view can be followed is settled by inspecting it, which is quicker than attaching it."""
     if shop.execute("SELECT to_regnamespace('incdb')").fetchone() == (None,):
         with model.db.transaction():
             schema.create(model.db)
     shop.execute(f"DROP VIEW IF EXISTS v; CREATE VIEW v (basket, item) AS {view}")
     columns = [Columns(Name("public", table), [name]) for table, name in (key.split(".") for key in keys)]
     definition = Definition(Name("public", "v"), ["basket"], "item", "UTC", keys=columns)
-    with holds.holding(model.db, definition, model.db.transaction):
-        return survey(model.db, definition)
+    with locked(model.db, definition, model.db.transaction):
+        return inspect_source(model.db, definition)
 
 
 def test_the_recipes_work_as_written(shop, cli):
@@ -155,7 +155,7 @@ def test_a_key_is_accepted_only_where_the_planner_proves_it(shop, model):
     ]:
         keyed = {
             f"{table.name.name}.{table.key[0]}"
-            for table in surveyed(shop, model, view, *keys).tables
+            for table in inspected(shop, model, view, *keys).tables
             if table.key
         }
         assert keyed == set(keys), view
@@ -173,8 +173,8 @@ def test_a_key_is_accepted_only_where_the_planner_proves_it(shop, model):
         (sold, "orders.id"),
     ]:
         with pytest.raises(incdb.Error, match="--key"):
-            surveyed(shop, model, view, key)
-        assert not any(table.key for table in surveyed(shop, model, view).tables)
+            inspected(shop, model, view, key)
+        assert not any(table.key for table in inspected(shop, model, view).tables)
 
 
 def test_the_columns_in_use_are_found_wherever_they_are(shop, model):
@@ -195,7 +195,7 @@ def test_the_columns_in_use_are_found_wherever_they_are(shop, model):
             "customer day",
         ),
     ]:
-        tables = surveyed(shop, model, view).tables
+        tables = inspected(shop, model, view).tables
         used = [column.name for table in tables for column in table.used_columns]
         assert sorted(used) == sorted(expected.split()), view
         assert {table.name.name for table in tables} == set(re.findall("lines|orders|products", view))
@@ -220,7 +220,7 @@ def test_a_source_that_changes_with_no_write_is_refused(shop, model):
         ("category(status) = 'x'", r"category\(text\), which is not IMMUTABLE"),
     ]:
         with pytest.raises(incdb.Error, match=cause):
-            surveyed(shop, model, f"SELECT id, status FROM orders WHERE {condition}")
+            inspected(shop, model, f"SELECT id, status FROM orders WHERE {condition}")
     for view, cause in [
         ("SELECT id, status FROM frozen", "materialized view"),
         ("SELECT id, status FROM orders TABLESAMPLE SYSTEM (50)", "TABLESAMPLE"),
@@ -229,7 +229,7 @@ def test_a_source_that_changes_with_no_write_is_refused(shop, model):
         ("SELECT oid, relname FROM pg_class", "not one of the shop's"),
     ]:
         with pytest.raises(incdb.Error, match=cause):
-            surveyed(shop, model, view)
+            inspected(shop, model, view)
     shop.execute("DROP SCHEMA incdb CASCADE")
     for where in ("placed > now()", "day >= 'Yesterday'"):
         with pytest.raises(incdb.Error, match=r"--where reads the clock.*--window"):
@@ -258,8 +258,8 @@ def test_the_parser_knows_ordinary_sql_and_refuses_what_it_does_not_know(shop, m
             " (NESTED '$.a' COLUMNS (x int PATH '$'), NESTED '$.b' COLUMNS (y int PATH '$'))))",
         ]
         with pytest.raises(incdb.Error, match="connection's settings"):
-            surveyed(shop, model, "SELECT id, JSON_VALUE(status::jsonb, '$.day' RETURNING date) FROM orders")
-    surveyed(shop, model, f"SELECT id, concat({', '.join(expressions)}) FROM orders")
+            inspected(shop, model, "SELECT id, JSON_VALUE(status::jsonb, '$.day' RETURNING date) FROM orders")
+    inspected(shop, model, f"SELECT id, concat({', '.join(expressions)}) FROM orders")
 
     [(tree,)] = shop.execute("SELECT ev_action::text FROM pg_rewrite WHERE ev_class = 'v'::regclass")
     with pytest.raises(incdb.Error, match=r"does not understand.*NOVELTY"):

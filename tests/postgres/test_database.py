@@ -10,7 +10,7 @@ import pytest
 import incdb
 from incdb.admin import schema, verify
 from incdb.load.table import Table
-from incdb.postgres import database
+from incdb.postgres.database import Limits
 from incdb.refresh import update
 from tests.shops import in_background, sell
 
@@ -95,7 +95,7 @@ def test_nothing_ends_a_snapshot_in_silence(shop, url, mined):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork", "ignore::ResourceWarning")
-def test_threads_and_the_children_of_a_fork_get_their_own_answers(mined, monkeypatch):
+def test_threads_and_the_children_of_a_fork_get_their_own_answers(mined):
     model = mined("ab a")
 
     def is_answered(item):
@@ -103,7 +103,7 @@ def test_threads_and_the_children_of_a_fork_get_their_own_answers(mined, monkeyp
 
     with ThreadPoolExecutor(3) as threads:
         assert all(threads.map(is_answered, "xyz"))
-        monkeypatch.setattr(database, "THREAD_WAIT_SECONDS", 0.01)
+        model.db.limits = Limits(thread_wait_seconds=0.01)
         with model.snapshot(), pytest.raises(incdb.UsageError, match="Another thread"):
             threads.submit(model.status).result()
 

@@ -11,23 +11,18 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 import incdb
-from incdb.capture import locks
-from incdb.refresh import watch
+from incdb.postgres.database import Limits
 from tests.conftest import create_sales
 from tests.processes import Process, eventually
 from tests.shops import in_background, until
 
 
-@pytest.fixture(autouse=True)
-def _brisk(monkeypatch):
-    monkeypatch.setattr(watch, "IDLE_REFRESH_SECONDS", 0.1)
-
-
 @contextmanager
-def watching(url):
+def watching(url, **limits):
     """Yields the list of the refreshes reported so far. The watcher's error, if any, is raised at the end."""
     seen, stop = [], threading.Event()
     with incdb.connect(url) as model, ThreadPoolExecutor(1) as thread:
+        model.db.limits = Limits(idle_refresh_seconds=0.1, **limits)
         running = thread.submit(model.watch, seen.append, stop)
         try:
             yield seen
@@ -81,13 +76,12 @@ def test_baskets_age_with_an_empty_log(shop, url, model):
     assert (seen[0].deleted, seen[0].reason, status(shop, "baskets")) == (1, None, 1)
 
 
-def test_an_open_sale_that_holds_up_a_repair_does_not_end_the_watch(shop, url, mined, monkeypatch, caplog):
+def test_an_open_sale_that_holds_up_a_repair_does_not_end_the_watch(shop, url, mined, caplog):
     mined("ab")
-    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0)
     shop.execute("ALTER TABLE sales DISABLE TRIGGER ALL")
     with psycopg.connect(url) as checkout:
         checkout.execute("INSERT INTO sales VALUES (2, 'a')")
-        with watching(url) as seen:
+        with watching(url, lock_wait_seconds=0) as seen:
             eventually(lambda: "Trying again" in caplog.text)
             checkout.commit()
             eventually(lambda: seen)

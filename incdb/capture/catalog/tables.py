@@ -24,8 +24,8 @@ class Relation:
     columns: dict[int, Any] = field(default_factory=dict)
     """The rows of `capture/catalog.columns`, by number."""
     used: set[int] = field(default_factory=set)
-    holds_key: list[set[str]] = field(default_factory=list)
-    """For each column of the basket key, the columns that are proved to hold it."""
+    key_candidates: list[set[str]] = field(default_factory=list)
+    """For each column of the basket key, the columns that are proved to equal it. Empty if any has none."""
     key: list[str] | None = None
     """The columns that its trigger logs. Without them, any change has the whole source compared."""
 
@@ -42,6 +42,11 @@ class Relation:
     @property
     def leaves(self) -> list["Relation"]:
         return [each for each in (self, *self.partitions) if each.row.kind == "r"]
+
+    @property
+    def proved_key(self) -> list[str] | None:
+        """Columns that would do for `key`."""
+        return [min(names) for names in self.key_candidates] if self.key_candidates else None
 
     def column(self, name: str) -> Any:
         return next((column for column in self.columns.values() if column.name == name), None)
@@ -62,26 +67,21 @@ class Tree:
         self.relations: dict[int, Relation] = {}
         self.functions: set[int] = set()
         self.types: set[int] = set()
-        found = db.run("capture/catalog.find", definition.source.sql.as_string()).fetchall()[0].oid
-        self.source = self._load(found)
+        self.source = self._load(db.value("SELECT $1::regclass::oid", definition.source.sql.as_string()))
         self.readable = {self.source.name}
         self.source.require(definition.columns)
         self._use(self.source, {self.source.column(name).number for name in definition.columns})
         for option, expression in definition.expressions.items():
             uses = Uses(option)
-            for row in db.run("capture/catalog.find_functions", expression.functions):
-                if row.oid is None:
-                    raise Unfollowable(f"The function {row.signature} of {option} was renamed or dropped.")
-                uses.functions[row.oid] = False
+            for signature in expression.functions:
+                if not (oid := db.value("SELECT to_regprocedure($1)::oid", signature)):
+                    raise Unfollowable(f"The function {signature} of {option} was renamed or dropped.")
+                uses.functions[oid] = False
             self._note(uses)
 
     @property
     def tables(self) -> list[Relation]:
         return [relation for relation in self.relations.values() if relation.row.kind != "v"]
-
-    @property
-    def views(self) -> list[Relation]:
-        return [relation for relation in self.relations.values() if relation.row.kind == "v"]
 
     def _load(self, oid: int) -> Relation:
         if oid not in self.relations:
@@ -89,9 +89,7 @@ class Tree:
             for each in (relation, *partitions):
                 _check(each, self._db.schema)
             relation.partitions = partitions
-            relation.columns = {
-                column.number: column for column in self._db.run("capture/catalog.columns", oid)
-            }
+            relation.columns = {row.number: row for row in self._db.run("capture/catalog.columns", str(oid))}
             self.relations[oid] = relation
         return self.relations[oid]
 
@@ -113,6 +111,20 @@ class Tree:
     def _note(self, uses: Uses) -> None:
         self.functions.update(function.oid for function in uses.check_functions(self._db))
         self.types |= uses.types
+
+
+def categories_tree(db: Database, definition: Definition) -> Tree | None:
+    """What `--categories` is made of. A `key` here is the code and the levels, if a trigger can log them."""
+    if not definition.categories:
+        return None
+    table, names = definition.categories
+    try:
+        tree = Tree(db, Definition(table, names, names[0], definition.time_zone))
+    except Unfollowable as error:
+        raise Unfollowable(f"--categories cannot be followed. {error}") from None
+    if not any(tree.source.column(name).virtual for name in names):
+        tree.source.key = names
+    return tree
 
 
 def _check(relation: Relation, model: str) -> None:

@@ -2,7 +2,7 @@
 -- With row_security off, hidden rows are an error. The planner is kept on the indexes whatever its statistics
 -- say: the log is mostly empty pages, and may never have been analysed. Waiting only briefly for a lock means
 -- that a migration which locks the same tables in another order is never the victim of a deadlock.
-{};
+{}
 SET LOCAL row_security = off;
 SET LOCAL jit = off;
 SET LOCAL enable_seqscan = off;
@@ -10,8 +10,8 @@ SET LOCAL enable_bitmapscan = off;
 SET LOCAL max_parallel_workers_per_gather = 0;
 SET LOCAL lock_timeout = '40ms';
 
--- name: hold
--- The SELECT takes the snapshot, and its time is the knowledge date.
+-- name: lock
+-- The SELECT takes the snapshot last, so that cannot be older than a TRUNCATE. Its time is the knowledge date.
 SAVEPOINT source;
 {settings};
 SET LOCAL idle_in_transaction_session_timeout = {frozen};
@@ -27,14 +27,7 @@ FROM (
 ) AS counted
 WHERE CASE WHEN bytes > {bytes} THEN _cancel_read() ELSE true END;
 
--- name: moment
-SELECT current_setting('incdb.moment');
-
--- name: unlock
-ROLLBACK TO SAVEPOINT source;
-{settings};
-SET LOCAL incdb.moment = {moment};
-
--- name: release
-ROLLBACK TO SAVEPOINT source;
-RELEASE SAVEPOINT source;
+-- name: plan_freely
+SET LOCAL enable_seqscan TO DEFAULT;
+SET LOCAL enable_bitmapscan TO DEFAULT;
+SET LOCAL max_parallel_workers_per_gather TO DEFAULT;

@@ -7,25 +7,12 @@ the sequence itself altered, since a trigger may have been unable to advance it.
 from collections.abc import Iterator
 from typing import Any
 
-from psycopg import sql
-
 from incdb.postgres import rights
-from incdb.postgres.database import Database, compose, digest
+from incdb.postgres.database import Database
 
 UNSETTLED = -1
-PROTECTED_WRITES = 16
-"""So many of a transaction's writes to the log are each made in a subtransaction."""
-
-
-def safely(db: Database, write: sql.Composable) -> sql.Composed:
-    """The end of a trigger's body: it runs these INSERTs into the log, and counts a failure."""
-    return compose(
-        "capture/triggers.safely",
-        write=write,
-        writes=f"incdb.writes_{digest(db.schema)}",
-        protected=PROTECTED_WRITES,
-        log_name=sql.Identifier(db.schema, "change").as_string(),
-    )
+COUNT = "last_value - 1 + is_called::int"
+"""Of the sequence's row."""
 
 
 def facts(db: Database) -> Iterator[tuple[str, Any]]:
@@ -45,7 +32,7 @@ def restore(db: Database) -> None:
 
 
 def count(db: Database) -> int:
-    return int(db.run("capture/missed.count").fetchall()[0].counted)
+    return int(db.value(f"SELECT {COUNT} FROM missed"))
 
 
 def settle(db: Database) -> int:
@@ -56,8 +43,8 @@ def settle(db: Database) -> int:
     # Twice, since the first nextval after a checkpoint logs ahead again.
     for _ in range(2):
         db.run("capture/missed.use_up")
-    [row] = db.run("capture/missed.count")
-    return UNSETTLED if row.ahead or db.run("capture/missed.open_sales").rowcount else int(row.counted)
+    [(counted, ahead)] = db.execute(f"SELECT {COUNT}, log_cnt FROM missed")
+    return UNSETTLED if ahead or db.run("capture/missed.open_sales").rowcount else int(counted)
 
 
 def warning(db: Database) -> str | None:

@@ -4,32 +4,28 @@ from functools import partial
 
 from psycopg import sql
 
+from incdb.capture.catalog.key import Key
 from incdb.capture.definition import Columns, Definition, spell
-from incdb.capture.key import Key
-from incdb.postgres.database import Database, compose, statement
+from incdb.postgres.database import Database, compose
 
 
 def install(db: Database, definition: Definition) -> None:
     """Replace the function that `sql/installed/` creates. Its grants stay."""
     if definition.names is None or fault(db, definition.names):
-        db.execute(compose("capture/names.function", body=statement("capture/names.codes")))
+        db.execute(compose("capture/names.function", body="BEGIN RETURN items; END"))
         return
     table, (code, name) = definition.names
-    (column,) = Key.read(db, Columns(table, [code])).columns
-    look_up = partial(
-        compose,
-        "capture/names.look_up",
-        table=table.sql,
-        code=sql.Identifier(code),
-        name=sql.Identifier(name),
-    )
+    (column,) = Key(db, Columns(table, [code])).columns
+    columns = {"code": sql.Identifier(code), "name": sql.Identifier(name)}
+    look_up = partial(compose, "capture/names.look_up", table=table.sql, **columns)
     body = compose(
         "capture/names.body",
         by_type=look_up(cast=sql.SQL(""), equals=column.equals, type=column.type),
         by_text=look_up(cast=sql.SQL("::text"), equals=sql.SQL("="), type=sql.SQL("text")),
     )
     db.execute(compose("capture/names.function", body=body.as_string()))
-    db.run("capture/names.try")
+    # Fails now, and not in a user's query, if the model's owner may not read the table.
+    db.execute("SELECT names('{}')")
 
 
 def fault(db: Database, names: Columns) -> str | None:

@@ -11,11 +11,19 @@ from typing import Any
 import psycopg
 from psycopg import sql
 
-from incdb.capture import locks
 from incdb.capture.catalog.expressions import WHOLE_ROW, Uses
-from incdb.capture.definition import Columns, Definition, Expression, Name, Unfollowable, spell, unquote
+from incdb.capture.definition import (
+    Columns,
+    Definition,
+    Expression,
+    Name,
+    Unfollowable,
+    pinned_settings,
+    spell,
+    unquote,
+)
 from incdb.errors import Error, UsageError
-from incdb.postgres.database import Database, compose, describe
+from incdb.postgres.database import Database, compose, describe, fill
 from incdb.source_options import NONE, SourceOptions
 
 MOVING_LITERAL = re.compile(r"'\s*(now|today|tomorrow|yesterday)\b", re.IGNORECASE)
@@ -26,6 +34,11 @@ REAL, MONEY = 700, 790
 NUMBERS = {20, 21, 23, 701, 1700, REAL, MONEY}
 MONEY_TO_NUMERIC = 3823
 """The OIDs of the types that an amount can have, and of a cast."""
+
+ADD_FILTER = "ALTER TABLE {copy} ADD CONSTRAINT filter CHECK ({text}\n)"
+TYPE_OF = "SELECT (ARRAY[{text}\n])[1] FROM {copy} LIMIT 0"
+"""The line breaks end a comment in the user's text. Text that is well formed both in parentheses and in
+brackets closes neither, and so is one expression."""
 
 
 def apply(db: Database, definition: Definition, given: SourceOptions) -> Definition:
@@ -57,9 +70,9 @@ def apply(db: Database, definition: Definition, given: SourceOptions) -> Definit
 @contextmanager
 def users_path(db: Database) -> Iterator[None]:
     """Find names as the user's own queries would."""
-    db.run("capture/options.use_own_path")
+    db.execute("SET LOCAL search_path TO DEFAULT")
     yield
-    db.execute(compose("capture/options.use_model_path", schema=sql.Identifier(db.schema)))
+    db.execute(fill("SET LOCAL search_path = {}, pg_temp", sql.Identifier(db.schema)))
 
 
 def find_table(db: Database, text: str) -> Name:
@@ -130,7 +143,7 @@ def find_keys(db: Database, given: str | Sequence[str]) -> list[Columns]:
 def find_time_zone(db: Database, name: str = NONE) -> str:
     """Without a name, the connection's. An offset is refused: PostgreSQL takes +02:00 to be in the west."""
     if name == NONE:
-        return str(db.run("capture/options.time_zone").fetchall()[0].time_zone)
+        return str(db.value("SHOW TimeZone"))
     for (found,) in db.execute("SELECT name FROM pg_timezone_names WHERE lower(name) = lower($1)", [name]):
         return str(found)
     raise UsageError(f"--time-zone is a name in pg_timezone_names, such as Europe/Rome or UTC; not {name!r}.")
@@ -166,22 +179,22 @@ def check_window(db: Database, time: str | None, window: str | None) -> str | No
 def find_filter(db: Database, definition: Definition, text: str) -> Expression:
     with _empty_copy(db, definition) as copy:
         with _parsing(db, "--where", f"a condition on {definition.source}"):
-            _try(db, "add_filter", copy, text)
-            _try(db, "type_of", copy, text)
+            _try(db, ADD_FILTER, copy, text)
+            _try(db, TYPE_OF, copy, text)
         return _expression(db, definition, copy, "--where", text)
 
 
 def find_value(db: Database, definition: Definition, text: str) -> Expression:
     with _empty_copy(db, definition) as copy:
         with _parsing(db, "--value", f"an amount of {definition.source}"):
-            kind = _try(db, "type_of", copy, text).pgresult.ftype(0)
+            kind = _try(db, TYPE_OF, copy, text).pgresult.ftype(0)
             if kind not in NUMBERS:
                 raise UsageError(
                     f"--value needs a number, and {text!r} is not one. If every row of"
                     f" {definition.source} allows it, add a cast, as in 'price::numeric'."
                 )
             # Cast directly, a real keeps only six digits.
-            _try(db, "add_filter", copy, f"({text}\n){'::text' * (kind == REAL)}::numeric IS NULL")
+            _try(db, ADD_FILTER, copy, f"({text}\n){'::text' * (kind == REAL)}::numeric IS NULL")
         checked = _expression(db, definition, copy, "--value", text)
         return replace(checked, resolved=checked.resolved[1:].removesuffix(" IS NULL)"))
 
@@ -212,16 +225,15 @@ def _parsing(db: Database, option: str, kind: str) -> Iterator[None]:
             raise UsageError(f"{option} is not {kind}: {describe(error)}") from None
 
 
-def _try(db: Database, label: str, copy: Name, text: str) -> Any:
+def _try(db: Database, template: str, copy: Name, text: str) -> Any:
     """Binary results need the extended protocol, which allows no second statement."""
-    query = compose(f"capture/options.{label}", copy=copy.sql, text=sql.SQL(text))
-    return db.connection.execute(query, binary=True)
+    return db.connection.execute(fill(template, copy=copy.sql, text=sql.SQL(text)), binary=True)
 
 
 def _expression(db: Database, definition: Definition, copy: Name, option: str, text: str) -> Expression:
     """Read the constraint back, and refuse it if it could change with no write."""
-    [(money_has_cents,)] = db.run("capture/options.money_has_cents")
-    db.execute(locks.pinned_settings(definition.time_zone, "SET LOCAL", ";"))
+    money_has_cents = db.value("SELECT scale(1::money::numeric) = 2")
+    db.execute(sql.Composed([pinned_settings(definition.time_zone)]))
     [row] = db.run("capture/options.read_filter", copy.sql.as_string())
     uses = Uses(option)
     uses.add_filter(row.tree, row.relation)
@@ -239,10 +251,10 @@ def _expression(db: Database, definition: Definition, copy: Name, option: str, t
         raise Unfollowable(
             f"{option} uses the whole row, which gains and loses columns. Name the columns instead."
         )
-    columns = [
-        each.name for each in db.run("capture/catalog.columns", row.relation) if each.number in numbers
-    ]
-    return Expression(text, row.resolved, columns, functions)
+    columns = db.run("capture/catalog.columns", str(row.relation))
+    return Expression(
+        text, row.resolved, [each.name for each in columns if each.number in numbers], functions
+    )
 
 
 def _split(text: str, separator: str) -> list[str]:

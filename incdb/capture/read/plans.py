@@ -11,16 +11,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from psycopg import sql
 from psycopg.types.string import TextLoader
 
-from incdb.capture.contents import lines
+from incdb.capture.catalog.key import Key, Values
 from incdb.capture.definition import Definition, Name, unquote
-from incdb.capture.key import Key
-from incdb.postgres.database import Database, compose
+from incdb.capture.read.contents import lines
+from incdb.postgres.database import Database, fill
 
 FIRST_MARK = 7_000_001
-"""The planner cannot fold `capture/reading.unknown_key`, and prints its number wherever it has pushed it."""
+UNKNOWN = "CASE (SELECT 0) WHEN {} THEN NULL::{} END"
+"""The planner cannot fold such a value, and prints its mark wherever it has pushed it."""
 
 _NAME = r'(?:"(?:[^"]|"")+"|\w+)'
 _COLUMN = rf"\(?({_NAME})\.({_NAME})(?:\)::({_NAME}\.{_NAME}|[\w ]+))?"
@@ -46,56 +46,36 @@ class Scan:
 def scans_for_one_basket(
     db: Database, definition: Definition, key: Key, hashable: list[bool], as_typed: bool
 ) -> list[Scan]:
-    marks: list[sql.Composable] = [
-        compose("capture/reading.unknown_key", mark=FIRST_MARK + number, type=column.type)
-        for number, column in enumerate(key.columns)
-    ]
-    columns = [column.of() for column in key.columns]
-    conditions = [key.equal(columns, marks)]
-    if any(hashable):
-        conditions.append(key.same_digest(columns, marks, hashable))
+    marks: Values = [fill(UNKNOWN, mark, column.type) for mark, column in enumerate(key.columns, FIRST_MARK)]
+    basket = lines(definition, as_typed, key.equal([column.of() for column in key.columns], marks, hashable))
     cursor = db.connection.cursor()
-    # The JSON loader expects UTF-8, which a turn may not be speaking.
+    # The JSON loader expects UTF-8, which a refresh may not be speaking.
     cursor.adapters.register_loader("json", TextLoader)
-    cursor.execute(compose("capture/reading.explain", lines=lines(definition, as_typed, *conditions)))
-    nodes = [
-        node for node in _nodes(json.loads(cursor.fetchall()[0][0])[0]["Plan"]) if "Relation Name" in node
-    ]
+    [(plan,)] = cursor.execute(fill("EXPLAIN (VERBOSE, COSTS OFF, FORMAT JSON) SELECT * FROM {}", basket))
+    nodes = [node for node in _nodes(json.loads(plan)[0]["Plan"]) if "Relation Name" in node]
 
-    # (alias, column) -> the positions in the basket key that it equals.
-    equals: dict[tuple[str, str], set[int]] = {}
-    converted = set()
+    scans = {node["Alias"]: _scan(node, len(key.columns)) for node in nodes}
     for node in nodes:
+        scan = scans[node["Alias"]]
         for match in filter(None, map(_IS_KEY.fullmatch, _conditions(node))):
-            equals.setdefault((node["Alias"], unquote(match[2])), set()).add(int(match[4]) - FIRST_MARK)
+            scan.key[int(match[4]) - FIRST_MARK].add(unquote(match[2]))
             # A type with a schema is the enum under a domain.
-            if match[3] not in (None, "text") and "." not in match[3]:
-                converted.add(node["Alias"])
+            scan.converted |= match[3] not in (None, "text") and "." not in match[3]
     # A correlated subquery is restricted to the key through its outer row.
     for node in nodes:
         for match in filter(None, map(_IS_COLUMN.fullmatch, _conditions(node))):
             one, other = (tuple(map(unquote, match.group(*pair))) for pair in ((1, 2), (4, 5)))
-            for (alias, column), (outer_alias, outer_column) in ((one, other), (other, one)):
-                if alias == node["Alias"] and {match[3], match[6]} <= {None, "text"}:
-                    known = equals.get((outer_alias, outer_column), set())
-                    equals.setdefault((alias, column), set()).update(known)
-    return [
-        Scan(
-            Name(node["Schema"], node["Relation Name"]),
-            [
-                {
-                    column
-                    for (alias, column), at in equals.items()
-                    if alias == node["Alias"] and position in at
-                }
-                for position in range(len(key.columns))
-            ],
-            node["Alias"] in converted,
-            "Index Cond" in node,
-            _use_of_digest(node),
-        )
-        for node in nodes
-    ]
+            for (alias, column), (outer, outer_column) in ((one, other), (other, one)):
+                if alias == node["Alias"] and outer in scans and {match[3], match[6]} <= {None, "text"}:
+                    for own, outers in zip(scans[alias].key, scans[outer].key, strict=True):
+                        if outer_column in outers:
+                            own.add(column)
+    return list(scans.values())
+
+
+def _scan(node: dict[str, Any], key_columns: int) -> Scan:
+    table, key = Name(node["Schema"], node["Relation Name"]), [set[str]() for _ in range(key_columns)]
+    return Scan(table, key, converted=False, indexed="Index Cond" in node, digest=_use_of_digest(node))
 
 
 def _use_of_digest(node: dict[str, Any]) -> Literal["absent", "filtered", "indexed"]:

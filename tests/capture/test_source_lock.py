@@ -4,8 +4,8 @@ import psycopg
 import pytest
 
 import incdb
-from incdb.capture import Capture, locks, slices
-from incdb.postgres import database
+from incdb.capture import Capture, locks
+from incdb.postgres.database import Limits
 from tests.conftest import create_sales
 from tests.shops import PARTITIONED, assert_exact, at_each_read, follows, in_background, sell, until
 
@@ -62,9 +62,8 @@ def test_every_long_read_gives_way_and_finishes(shop, model, source):
     assert_exact(shop)
 
 
-def test_a_table_is_read_in_slices_while_migrations_go_on(shop, model, monkeypatch):
-    monkeypatch.setattr(slices, "AFTER_INTERRUPTIONS", 0)
-    monkeypatch.setattr(slices, "PAGES", 1)
+def test_a_table_is_read_in_slices_while_migrations_go_on(shop, model):
+    model.db.limits = Limits(slices_after=0, slice_pages=1)
     shop.execute(
         f"{PARTITIONED}; INSERT INTO sales SELECT 1 + n % 2, n / 250 FROM generate_series(1, 999) AS n"
     )
@@ -95,10 +94,9 @@ def test_a_brief_read_sends_no_more_than_a_socket_takes(shop, mined):
 
 
 @pytest.mark.parametrize("waiter", [False, True])
-def test_the_server_takes_the_source_from_a_worker_that_stops_reading(shop, mined, monkeypatch, waiter):
+def test_the_server_takes_the_source_from_a_worker_that_stops_reading(shop, mined, waiter):
     model = mined("ab a")
-    monkeypatch.setattr(locks, "FROZEN_SECONDS", 60 if waiter else 0.5)
-    monkeypatch.setattr(database, "COPY_CHUNK_BYTES", 1)
+    model.db.limits = Limits(frozen_seconds=60 if waiter else 0.5, copy_chunk_bytes=1)
     shop.execute(f"{LARGE_BASKET}; SET lock_timeout = '30s'")
     backends = []
 
@@ -119,10 +117,10 @@ def test_the_server_takes_the_source_from_a_worker_that_stops_reading(shop, mine
 def test_the_server_takes_the_source_from_a_worker_that_stops_between_statements(shop, mined, monkeypatch):
     model = mined("ab a")
     sell(shop, "c", first=3)
-    with monkeypatch.context() as patch:
-        patch.setattr(locks, "FROZEN_SECONDS", 0.2)
-        with at_each_read(lambda _: until(shop, SOURCE_IS_FREE)), pytest.raises(incdb.ConnectionLost):
-            model.refresh()
+    model.db.limits = Limits(frozen_seconds=0.2)
+    with at_each_read(lambda _: until(shop, SOURCE_IS_FREE)), pytest.raises(incdb.ConnectionLost):
+        model.refresh()
+    model.db.limits = Limits()
 
     def stop_writes_and_freeze(*args, stop_writes=locks.stop_writes, **options):
         stop_writes(*args, **options)

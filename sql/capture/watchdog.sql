@@ -1,6 +1,3 @@
--- name: watch
-DO {};
-
 -- name: marked
 SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND (classid, objid, objsubid) = ({mark}, {mark}, 2);
 
