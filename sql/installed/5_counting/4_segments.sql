@@ -19,31 +19,6 @@ WITH RECURSIVE inset AS (
 )
 SELECT min(first) AS first_sale, max(last) AS last_sale FROM outward;
 
-CREATE VIEW sales_period AS
-SELECT first_sale, last_sale, time_zone,
-    definition ->> 'value' IS NOT NULL AS has_value, definition ->> 'customer' IS NOT NULL AS has_customer,
-    definition ->> 'time' IS NOT NULL AS has_time, definition ->> 'group' IS NOT NULL AS has_group,
-    (first_sale AT TIME ZONE _time_zone())::date AS first_day, (last_sale AT TIME ZONE _time_zone())::date AS last_day
-FROM (SELECT definition, definition ->> 'time_zone' AS time_zone FROM source) AS source, trading_period;
-COMMENT ON VIEW sales_period IS 'The first and the last sale, the time zone, and which source options the model has.';
-CALL _open_to_readers('sales_period');
-
-CREATE VIEW groups AS
-SELECT group_name AS name, count(*)::int AS baskets,
-    min(sold_at) FILTER (WHERE sold_at BETWEEN first_sale AND last_sale) AS first_sale,
-    max(sold_at) FILTER (WHERE sold_at BETWEEN first_sale AND last_sale) AS last_sale
-FROM basket, trading_period WHERE group_name IS NOT NULL AND cardinality(items) > 0
-GROUP BY group_name;
-COMMENT ON VIEW groups IS 'Every group that has a basket.';
-CALL _open_to_readers('groups');
-
-CREATE VIEW item_categories AS
-SELECT item.code AS item, level.name AS level, category.names[level.level] AS category
-FROM item JOIN category USING (code) JOIN level ON category.names[level.level] IS NOT NULL
-WHERE item.level = 0;
-COMMENT ON VIEW item_categories IS 'The category of each item in each level.';
-CALL _open_to_readers('item_categories');
-
 -- The first moment at which the clocks of a zone show a time. Of a time that they show twice, AT TIME ZONE gives the
 -- second, so a day whose first hour is repeated has to be reached from the end of the day before.
 CREATE FUNCTION _moment_of(clock timestamp, zone text) RETURNS timestamptz
@@ -73,12 +48,13 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION segment(groups text[] DEFAULT NULL, since timestamptz DEFAULT NULL, until timestamptz DEFAULT NULL)
-RETURNS text[]
-LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '64MB' AS $$
+-- Checks what a trend is asked for, and gives the model's time zone.
+CREATE FUNCTION _check_periods(every text, groups text[]) RETURNS text
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 BEGIN
-    PERFORM _check_segment('segment', groups, since, until);
-    RETURN ARRAY(SELECT b.basket FROM _baskets_in(groups, since, until) AS b ORDER BY tid);
+    PERFORM _require_option('time', 'A trend'), _check_segment('A trend', groups, NULL, NULL);
+    IF every IS NULL OR every NOT IN ('day', 'week', 'month') THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('every is day, week or month, not %L.', every);
+    END IF;
+    RETURN _time_zone();
 END $$;
-COMMENT ON FUNCTION segment IS 'The keys of the baskets of these groups, sold from one time up to, but not at, another.';

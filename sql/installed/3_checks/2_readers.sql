@@ -1,5 +1,10 @@
 -- What a reader without the --baskets grant may see: nothing that only one basket holds together.
 
+CREATE VIEW baskets AS
+SELECT tid, basket, ARRAY(SELECT code FROM item WHERE id = ANY (items) AND level = 0 ORDER BY code COLLATE "C") AS items
+FROM basket WHERE cardinality(items) > 0;
+COMMENT ON VIEW baskets IS 'Every basket that counts, with its TID.';
+
 -- Before the releases of November 2024, a parallel worker did not know of SET ROLE, and would take a plain reader for
 -- the role that logged in.
 CREATE FUNCTION _check_server(version int) RETURNS boolean

@@ -1,30 +1,4 @@
--- Itemsets and rules within a segment of the baskets.
-
-CREATE FUNCTION itemsets_in(
-    baskets text[], min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, max_length int DEFAULT NULL,
-    containing text[] DEFAULT NULL, level text DEFAULT NULL
-) RETURNS SETOF itemset_row
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
-BEGIN ATOMIC
-    SELECT i.*
-    FROM _question(level, min_support, min_count, max_length, containing, coalesce(baskets, '{}')) AS q,
-        _valued_itemsets_of(q) AS found, _as_itemset(found.items, found.count, q.baskets, found.value) AS i;
-END;
-COMMENT ON FUNCTION itemsets_in IS 'The itemsets within the baskets that have these keys.';
-
-CREATE FUNCTION rules_in(
-    baskets text[], min_support float8 DEFAULT NULL, min_confidence float8 DEFAULT NULL, min_count bigint DEFAULT NULL,
-    containing text[] DEFAULT NULL, max_consequent int DEFAULT 1, redundant boolean DEFAULT true,
-    consequent text[] DEFAULT NULL, max_length int DEFAULT NULL, level text DEFAULT NULL
-) RETURNS SETOF rule_row
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
-BEGIN ATOMIC
-    SELECT * FROM _rules_of(
-        _question(level, min_support, min_count, max_length, containing, coalesce(baskets, '{}')),
-        min_confidence, max_consequent, redundant, consequent
-    );
-END;
-COMMENT ON FUNCTION rules_in IS 'The rules within the baskets that have these keys.';
+-- The rules of two segments, side by side.
 
 -- The itemsets that either question finds, with their counts in both segments.
 CREATE FUNCTION _counted_in_both(before question, after question)
@@ -49,21 +23,6 @@ BEGIN
     SELECT key, items, coalesce(count_before, count), coalesce(count_after, count) FROM found LEFT JOIN other
         USING (key);
 END $$;
-
--- The difference of two confidences in standard errors, by the test for two proportions.
-CREATE FUNCTION _confidence_z(k1 float8, a1 float8, k2 float8, a2 float8) RETURNS float8
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN (k2 * a1 - k1 * a2) / nullif(sqrt((k1 + k2) * (a1 + a2 - k1 - k2) * a1 * a2 / nullif(a1 + a2, 0)), 0);
-
--- The difference of two lifts in standard errors, given a rule's count in two segments and what chance would give.
--- With one lift in both, the counts would be in that proportion. This is the signed root of the likelihood ratio for
--- that. It takes them for Poisson counts, so it errs low for a rule of high confidence.
-CREATE FUNCTION _lift_z(k1 float8, chance1 float8, k2 float8, chance2 float8) RETURNS float8
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE WHEN chance1 > 0 AND chance2 > 0 THEN sign(k2 * chance1 - k1 * chance2) * sqrt(greatest(0, 2 * (
-    k1 * ln(greatest(k1, 1) / chance1) + k2 * ln(greatest(k2, 1) / chance2)
-    - (k1 + k2) * ln(greatest(k1 + k2, 1) / (chance1 + chance2))
-))) END;
 
 CREATE FUNCTION compare_rules(
     before text[], after text[], min_support float8 DEFAULT NULL, min_confidence float8 DEFAULT NULL,

@@ -1,33 +1,4 @@
--- Association rules. A rule is four counts, and every measure follows from them.
-
-CREATE TYPE rule_row AS (
-    antecedent text[], consequent text[], count int, antecedent_count int, consequent_count int,
-    support float8, confidence float8, lift float8, leverage float8, conviction float8, value numeric,
-    extra_value numeric
-);
-
--- Products are taken in bigint and divided once, so that independent items have a lift of exactly 1.
-CREATE FUNCTION _as_rule(
-    antecedent text[], consequent text[], count int, antecedent_count int, consequent_count int, baskets bigint,
-    value numeric DEFAULT NULL
-) RETURNS SETOF rule_row
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-BEGIN ATOMIC
-    SELECT antecedent, consequent, count, antecedent_count, consequent_count,
-        count::float8 / nullif(baskets, 0),
-        count::float8 / nullif(antecedent_count, 0),
-        (count * baskets)::float8 / nullif(antecedent_count::bigint * consequent_count, 0),
-        (count * baskets - antecedent_count::bigint * consequent_count)::float8 / nullif(baskets * baskets, 0),
-        CASE
-            WHEN consequent_count = baskets THEN NULL
-            WHEN count = antecedent_count THEN 'Infinity'
-            ELSE (antecedent_count * (baskets - consequent_count))::float8 / ((antecedent_count - count) * baskets)
-        END,
-        value,
-        CASE WHEN value IS NOT NULL THEN trim_scale(round(
-            value * (count * baskets - antecedent_count::bigint * consequent_count) / nullif(count * baskets, 0), 6
-        )) END;
-END;
+-- The rules of a question's itemsets.
 
 -- A question's rules with one item on the right, from a full store. Dropping an item from a key gives the antecedent's
 -- key. `coalesce` has the count picked before the join, which would otherwise carry its whole block.
@@ -175,33 +146,3 @@ BEGIN
             AND (containing = '{}' OR (rule).antecedent || (rule).consequent @> containing);
     END IF;
 END $$;
-
-CREATE FUNCTION rules(
-    min_support float8 DEFAULT NULL, min_confidence float8 DEFAULT NULL, min_count bigint DEFAULT NULL,
-    containing text[] DEFAULT NULL, max_consequent int DEFAULT 1, redundant boolean DEFAULT true,
-    consequent text[] DEFAULT NULL, max_length int DEFAULT NULL, level text DEFAULT NULL
-) RETURNS SETOF rule_row
-LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
-BEGIN ATOMIC
-    SELECT * FROM _rules_of(
-        _question(level, min_support, min_count, max_length, containing), min_confidence, max_consequent, redundant,
-            consequent
-    );
-END;
-COMMENT ON FUNCTION rules IS 'The rules that reach the thresholds.';
-
--- Each side is a stored row, so that a condition on it finds that row, and from it the rules, through the inverted
--- index. A subquery would keep a scan of all rules from running in parallel, so there is none.
-CREATE VIEW rules AS
-SELECT r.*
-FROM model CROSS JOIN level JOIN stored AS s USING (level) CROSS JOIN unnest(s.items) AS item
-    LEFT JOIN itemset AS a ON a.key = s.key # _item_key(item, seed) AND s.items @> a.items
-    LEFT JOIN tally AS left_block ON left_block.block = a.block
-    LEFT JOIN itemset AS c ON c.key = _item_key(item, seed) AND s.items @> c.items AND c.length = 1
-    LEFT JOIN tally AS right_block ON right_block.block = c.block,
-    _as_rule(a.items, c.items, s.count, left_block.counts[a.slot], right_block.counts[c.slot], baskets, s.value) AS r
-WHERE _in_place() AND s.level = 0 AND s.length > 1 AND s.count >= _floor_at(floors, s.length)
-UNION ALL
-SELECT * FROM rules() WHERE NOT _in_place();
-COMMENT ON VIEW rules IS 'The rules of each length, down to its floor, with one item in the consequent.';
-CALL _open_to_readers('rules');

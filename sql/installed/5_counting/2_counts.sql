@@ -106,24 +106,19 @@ BEGIN
     )) END;
 END $$;
 
-CREATE FUNCTION count_of(items text[]) RETURNS int
-LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
+-- The baskets that hold two products: their stored count, or else a search of the rarer one's baskets.
+CREATE FUNCTION _pair_count(one item, other item, seed bigint) RETURNS int
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    together CONSTANT int := (
+        SELECT count FROM stored WHERE key = _item_key(one.code, seed) # _item_key(other.code, seed)
+            AND (length = 2 AND items @> ARRAY[one.code, other.code]) IS TRUE
+    );
+    tids int[];
 BEGIN
-    RETURN _shown_count(_exact_count(items), cardinality(ARRAY(SELECT DISTINCT unnest(items))));
+    IF together IS NOT NULL THEN
+        RETURN together;
+    END IF;
+    tids := _latest_tids(CASE WHEN one.count < other.count THEN one.id ELSE other.id END, least(one.count, other.count));
+    RETURN (SELECT count(*) FROM basket WHERE tid = ANY (tids) AND one.id = ANY (items) AND other.id = ANY (items));
 END $$;
-COMMENT ON FUNCTION count_of IS 'The number of baskets that hold all these items.';
-CALL _open_to_readers('count_of');
-
-CREATE VIEW item_counts AS
-SELECT name AS level, code AS item, item.count, value
-FROM levels JOIN item USING (level)
-    LEFT JOIN (SELECT key, value FROM stored WHERE length = 1) AS single ON valued AND key = _item_key(code, seed);
-COMMENT ON VIEW item_counts IS 'Every product and category with its count and value, however rare.';
-CALL _open_to_readers('item_counts');
-
-CREATE VIEW floors AS
-SELECT length, _floor_at(floors, length) AS min_count
-FROM settings, generate_series(1, cardinality(floors) + (cardinality(floors) > 1)::int) AS length;
-COMMENT ON VIEW floors IS
-    'The count from which itemsets of each length are stored. The last row holds for longer ones.';
-CALL _open_to_readers('floors');

@@ -53,39 +53,49 @@ BEGIN
     RETURN ARRAY(SELECT tid FROM _contents_of(candidates, $2) WHERE items @> ids ORDER BY tid);
 END $$;
 
-CREATE VIEW baskets AS
-SELECT tid, basket, ARRAY(SELECT code FROM item WHERE id = ANY (items) AND level = 0 ORDER BY code COLLATE "C") AS items
-FROM basket WHERE cardinality(items) > 0;
-COMMENT ON VIEW baskets IS 'Every basket that counts, with its TID.';
-
-CREATE FUNCTION baskets_with(items text[]) RETURNS TABLE (basket text)
-LANGUAGE sql STABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
-BEGIN ATOMIC
-    SELECT basket FROM unnest(_tids_with(_item_ids(items))) AS tid JOIN basket USING (tid) ORDER BY tid;
-END;
-COMMENT ON FUNCTION baskets_with IS 'The keys of the baskets that hold all these items.';
-
--- What a list compares an item with: the level's baskets, and each item's count.
---
--- A question about many products needs millions of counts, and an array has them ten times sooner than the index. Item
--- `id` is at `id + 1`. `places` has the order of the codes, to break ties. For few products, both arrays are NULL.
-CREATE TYPE baseline AS (level int, baskets int, counts int[], places int[]);
-
-CREATE FUNCTION _baseline(level int, products int) RETURNS baseline
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN (
-    SELECT (level, (SELECT baskets FROM settings), array_agg(coalesce(count, 0) ORDER BY id), array_agg(place ORDER BY id))::baseline
-    FROM generate_series(0, CASE WHEN products >= 10 THEN (SELECT max(id) FROM item WHERE level = $1) END) AS id LEFT JOIN (
-        SELECT id, count, rank() OVER (ORDER BY code COLLATE "C")::int AS place FROM item WHERE level = $1
-    ) AS sold USING (id)
-);
-
--- An item's count. Ordering by `place, spelling` orders by its code.
-CREATE FUNCTION _sold(id int, shop baseline) RETURNS TABLE (alone int, place int, spelling text)
+CREATE FUNCTION _item_code(id int, level int DEFAULT 0) RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT (shop).counts[id + 1], (shop).places[id + 1], NULL WHERE (shop).counts IS NOT NULL
-    UNION ALL
-    SELECT count, NULL, code FROM item WHERE (shop).counts IS NULL AND level = (shop).level AND id = $1
-    OFFSET 0;
+    SELECT (SELECT code FROM item WHERE level = $2 AND id = $1) OFFSET 0;
 END;
+
+-- A product's categories, by level.
+CREATE FUNCTION _categories_of(code text) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN (SELECT names FROM category WHERE code = $1);
+
+-- The first level at which there is a category, or NULL.
+CREATE FUNCTION _finest_level(names text[]) RETURNS int
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN cardinality(array_remove(names, NULL)) > 0 THEN array_position(names, (array_remove(names, NULL))[1]) END;
+
+CREATE FUNCTION _sorted_items(items text[]) RETURNS text[]
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN ARRAY(SELECT DISTINCT item COLLATE "C" FROM unnest(items) AS item ORDER BY 1);
+
+-- A sorted array with one more item.
+CREATE FUNCTION _with_item(items text[], item text) RETURNS text[]
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN items[:width_bucket(item COLLATE "C", items)] || item || items[width_bucket(item COLLATE "C", items) + 1:];
+
+CREATE FUNCTION _distinct_items(items text[]) RETURNS int
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (SELECT count(DISTINCT item COLLATE "C") FROM unnest(items) AS item);
+
+-- So many bits, of which those at the places given, counted from 1, are set. `set_bit` copies, so it gets pieces.
+CREATE FUNCTION _bitmap(places int[], size int) RETURNS varbit
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    pieces varbit[] := array_fill(0::bit(8192), ARRAY[size / 8192 + 1], '{0}');
+    piece varbit;
+    whole varbit := '';
+    place int;
+BEGIN
+    FOREACH place IN ARRAY places LOOP
+        pieces[(place - 1) / 8192] := set_bit(pieces[(place - 1) / 8192], (place - 1) % 8192, 1);
+    END LOOP;
+    FOREACH piece IN ARRAY pieces LOOP
+        whole := whole || piece;
+    END LOOP;
+    RETURN substring(whole FOR size);
+END $$;

@@ -4,17 +4,6 @@ CREATE FUNCTION _period_of(moment timestamptz, every text, zone text) RETURNS da
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN moment BETWEEN '0001-01-01Z' AND '9999-12-31Z' THEN date_trunc(every, moment AT TIME ZONE zone)::date END;
 
--- Checks what a trend is asked for, and gives the model's time zone.
-CREATE FUNCTION _check_periods(every text, groups text[]) RETURNS text
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
-BEGIN
-    PERFORM _require_option('time', 'A trend'), _check_segment('A trend', groups, NULL, NULL);
-    IF every IS NULL OR every NOT IN ('day', 'week', 'month') THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('every is day, week or month, not %L.', every);
-    END IF;
-    RETURN _time_zone();
-END $$;
-
 -- The periods that have sales. Each is counted as one range of the index on time, which spares converting every
 -- basket's time, and the next is found by the next sale, so that a gap costs nothing.
 CREATE FUNCTION _periods(every text, groups text[], zone text) RETURNS TABLE (period date, baskets int)

@@ -143,3 +143,15 @@ COMMENT ON FUNCTION maximal_itemsets IS 'The frequent itemsets with no frequent 
 CREATE VIEW maximal_itemsets AS SELECT * FROM maximal_itemsets();
 COMMENT ON VIEW maximal_itemsets IS 'The maximal itemsets at the highest floor.';
 CALL _open_to_readers('maximal_itemsets');
+
+CREATE FUNCTION itemsets_in(
+    baskets text[], min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, max_length int DEFAULT NULL,
+    containing text[] DEFAULT NULL, level text DEFAULT NULL
+) RETURNS SETOF itemset_row
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
+BEGIN ATOMIC
+    SELECT i.*
+    FROM _question(level, min_support, min_count, max_length, containing, coalesce(baskets, '{}')) AS q,
+        _valued_itemsets_of(q) AS found, _as_itemset(found.items, found.count, q.baskets, found.value) AS i;
+END;
+COMMENT ON FUNCTION itemsets_in IS 'The itemsets within the baskets that have these keys.';

@@ -1,8 +1,12 @@
--- The money and the customers behind an itemset.
+-- How many baskets hold some items, what they earn, and who buys them.
 
-CREATE FUNCTION _distinct_items(items text[]) RETURNS int
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN (SELECT count(DISTINCT item COLLATE "C") FROM unnest(items) AS item);
+CREATE FUNCTION count_of(items text[]) RETURNS int
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
+BEGIN
+    RETURN _shown_count(_exact_count(items), cardinality(ARRAY(SELECT DISTINCT unnest(items))));
+END $$;
+COMMENT ON FUNCTION count_of IS 'The number of baskets that hold all these items.';
+CALL _open_to_readers('count_of');
 
 CREATE FUNCTION value_of(items text[], level text DEFAULT NULL) RETURNS numeric
 LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT AS $$
@@ -40,3 +44,24 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION customers_of IS 'How many customers have a basket that holds all these items.';
 CALL _open_to_readers('customers_of');
+
+CREATE FUNCTION baskets_with(items text[]) RETURNS TABLE (basket text)
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
+BEGIN ATOMIC
+    SELECT basket FROM unnest(_tids_with(_item_ids(items))) AS tid JOIN basket USING (tid) ORDER BY tid;
+END;
+COMMENT ON FUNCTION baskets_with IS 'The keys of the baskets that hold all these items.';
+
+CREATE VIEW item_counts AS
+SELECT name AS level, code AS item, item.count, value
+FROM levels JOIN item USING (level)
+    LEFT JOIN (SELECT key, value FROM stored WHERE length = 1) AS single ON valued AND key = _item_key(code, seed);
+COMMENT ON VIEW item_counts IS 'Every product and category with its count and value, however rare.';
+CALL _open_to_readers('item_counts');
+
+CREATE VIEW floors AS
+SELECT length, _floor_at(floors, length) AS min_count
+FROM settings, generate_series(1, cardinality(floors) + (cardinality(floors) > 1)::int) AS length;
+COMMENT ON VIEW floors IS
+    'The count from which itemsets of each length are stored. The last row holds for longer ones.';
+CALL _open_to_readers('floors');
