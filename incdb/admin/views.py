@@ -11,26 +11,14 @@ from psycopg import errors, sql
 
 from incdb.admin.snapshots import Snapshot
 from incdb.capture import locks
-from incdb.errors import Error, UsageError
+from incdb.errors import Error, UsageError, check_choice
 from incdb.postgres import rights
 from incdb.postgres.database import MAX_NAME_BYTES, Database, compose
-from incdb.query.asking import Asking
-from incdb.query.rows import Rows, call, number, refusals
+from incdb.query.asking import Asking, refusals
+from incdb.query.questions import QUESTIONS
+from incdb.query.rows import Rows
 
-SUPPORT = ("min_support", "min_count")
-THRESHOLDS = {
-    "rules": (
-        *SUPPORT,
-        *("min_confidence", "min_lift", "containing", "max_consequent", "redundant"),
-        *("consequent", "max_length", "level"),
-    ),
-    "negative_rules": ("min_support", "min_confidence", "min_lift"),
-    "frequent_itemsets": (*SUPPORT, "max_length", "containing", "level"),
-    "closed_itemsets": SUPPORT,
-    "maximal_itemsets": SUPPORT,
-    "generators": SUPPORT,
-    "companions": ("top", "level"),
-}
+SAVABLE = {name: question.as_saved() for name, question in QUESTIONS.items() if question.savable}
 
 
 class SavedViews(Asking):
@@ -56,7 +44,8 @@ class SavedViews(Asking):
 def create(db: Database, name: str, materialized: bool, of: str, thresholds: dict[str, Any]) -> None:
     if not 0 < len(name.encode()) <= MAX_NAME_BYTES:
         raise UsageError(f"A view's name has 1 to {MAX_NAME_BYTES} bytes. Choose another.")
-    rows = _rows(of, {key: value for key, value in thresholds.items() if value is not None})
+    check_choice("A view's `of`", of, tuple(SAVABLE))
+    rows = SAVABLE[of].rows(SAVABLE[of].checked(thresholds))
     with _as_owner(db), rights.new_objects(db):
         definition = rows.as_string(db.connection)
         try:
@@ -98,16 +87,6 @@ def drop(db: Database, name: str) -> None:
                 f"The view {name!r} is in use: {error.diag.message_detail}. Drop that first."
             ) from None
         db.run("admin/views.forget", [name, *snapshot.parts.values()])
-
-
-def _rows(of: str, thresholds: dict[str, Any]) -> sql.Composed:
-    if of not in THRESHOLDS:
-        raise UsageError(f"A view is of {', '.join(THRESHOLDS)}; not {of!r}.")
-    if unknown := sorted(thresholds.keys() - THRESHOLDS[of]):
-        raise UsageError(f"A view of {of} takes {', '.join(THRESHOLDS[of])}; not {unknown[0]}.")
-    min_lift = number("min_lift", thresholds.pop("min_lift", None))
-    function = call(of, **thresholds)
-    return function if min_lift is None else compose("admin/views.with_lift", function, min_lift)
 
 
 def _all(db: Database) -> list[Any]:

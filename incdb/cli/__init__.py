@@ -13,29 +13,13 @@ from typing import NoReturn
 
 import psycopg
 
-from incdb.cli import (
-    admin,
-    demo,
-    lifecycle,
-    load,
-    operations,
-    query_baskets,
-    query_compare,
-    query_rules,
-    query_suggestions,
-    query_views,
-    report,
-    sql,
-)
+from incdb.cli import admin, compare, demo, lifecycle, lists, load, operations, questions, report, sql, views
 from incdb.cli.output import printable
 from incdb.errors import Error, NoModel, UsageError
 from incdb.model import connect
 from incdb.postgres.database import describe
 
-COMMAND_MODULES = (
-    *(demo, load, lifecycle, operations, admin),
-    *(query_rules, query_compare, query_suggestions, query_baskets, query_views, report, sql),
-)
+COMMAND_MODULES = (demo, load, lifecycle, operations, admin, lists, questions, compare, views, report, sql)
 
 FAILED, WRONG_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 PASSWORD = re.compile(r"(://[^:/@\s]*:)\S*(?=@)|(password\s*=\s*)(?:\\?'.*'|[^&\s]+)", re.IGNORECASE)

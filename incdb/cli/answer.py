@@ -5,7 +5,6 @@ from argparse import Namespace
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from decimal import Decimal
-from functools import cached_property
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -13,13 +12,18 @@ from typing import Any, NamedTuple
 from incdb.cli import output
 from incdb.cli.catalogue import Catalogue
 from incdb.model import Model
+from incdb.query.arguments import TOP
 from incdb.query.asking import BATCH_ROWS
-from incdb.query.rows import NAME_COLUMNS, Rows
+from incdb.query.question import Given
+from incdb.query.questions import QUESTIONS
+from incdb.query.rows import MONEY_COLUMNS, NAME_COLUMNS, Rows
 
 log = logging.getLogger("incdb")
 
 SHORT_LIST = 20
-MONEY = ("extra_value", "value")
+THRESHOLDS = {"min_support", "min_count", "min_confidence", "min_lift", "min_length", "containing", "alpha"}
+"""Whoever gives one of these wants all that reaches it."""
+HAS_MORE = "These are the first {}. For more, give --top N or --output FILE."
 
 
 class Listing(NamedTuple):
@@ -27,16 +31,20 @@ class Listing(NamedTuple):
 
     columns: Sequence[str]
     rows: Iterable[Any]
+    lesser: Collection[str] = ()
+    notes: Sequence[str] = ()
 
-    @classmethod
-    def of(cls, rows: Rows) -> "Listing":
-        return cls(rows.columns, rows)
+    def with_column(self, name: str, compute: Callable[[dict[str, Any]], object]) -> "Listing":
+        rows = ((*row, compute(dict(zip(self.columns, row, strict=True)))) for row in self.rows)
+        return self._replace(columns=[*self.columns, name], rows=rows)
 
-    def with_column(self, name: str, compute: Callable[[Any], object]) -> "Listing":
-        return Listing([*self.columns, name], ((*row, compute(self.cells(row))) for row in self.rows))
+    def watched(self, see: Callable[[Any], object]) -> "Listing":
+        def rows() -> Iterator[Any]:
+            for row in self.rows:
+                see(row)
+                yield row
 
-    def cells(self, row: Sequence[object]) -> dict[str, Any]:
-        return dict(zip(self.columns, row, strict=True))
+        return self._replace(rows=rows())
 
 
 class Answer(ExitStack):
@@ -44,94 +52,94 @@ class Answer(ExitStack):
 
     def __init__(self, model: Model, args: Namespace) -> None:
         super().__init__()
-        self._model, self._args = model, args
-        self.catalogue = Catalogue(model, getattr(args, "level", None))
-        self._has_more = False
+        self.model, self._args = model, args
+        self.catalogue = Catalogue(model)
         self.is_table = output.format_of(args) == "table"
 
-    @cached_property
-    def sales(self) -> Any:
-        """The period of the model's sales, and the source options that it has."""
-        return self._model.sales_period()
-
-    def ask(self, question: Callable[..., Rows], **asked: Any) -> Listing:
-        """The answer with names, read from the server as it is written."""
-        batches = self._model.batches(question, **asked, names=True)
-        first = next(self.enter_context(closing(batches)))
-        return Listing(first.columns, chain(first, chain.from_iterable(batches)))
-
-    def screenful(self, question: Callable[..., Rows], **asked: Any) -> Listing:
-        """As `ask`, but a table stops at a screenful unless --top says otherwise."""
-        top = SHORT_LIST + 1 if self.is_table and self._args.top is None else self._args.top
-        if top is None or top > BATCH_ROWS:
-            return self.ask(question, **asked, top=top)
-        # With no cursor, the server may share out the work.
-        return self.cut(Listing.of(question(**asked, top=top, names=True)))
+    def ask(self, name: str, given: Given, *, whole: bool = False) -> Listing:
+        """The answer, with names. A table stops at a screenful, unless the list is wanted `whole`."""
+        question, top = QUESTIONS[name], given.get("top")
+        whole = whole or bool(given.keys() & THRESHOLDS and "order_by" not in given)
+        if top is None and "top" in question:
+            top = question.top or (SHORT_LIST if self.is_table and not whole else None)
+        asked = {**given, "top": top, "names": True, "notes": True}
+        rest: Iterator[Rows]
+        if top is not None and top < BATCH_ROWS and not question.for_each(given):
+            first, rest = self.model.ask(name, **asked), iter(())  # With no cursor, it may run in parallel.
+        else:
+            rest = self.enter_context(closing(self.model.batches(self.model.ask, name, **asked)))
+            first = next(rest)
+        lesser = question.lesser(given) if callable(question.lesser) else question.lesser
+        notes = [] if self.catalogue.missed and not first else first.notes
+        notes += [HAS_MORE.format(top)] * bool(first.is_cut and top)
+        return Listing(first.columns, chain(first, chain.from_iterable(rest)), lesser, notes)
 
     def cut(self, listing: Listing) -> Listing:
         """The rows up to --top. Without that, a table gets a screenful and an export gets all."""
-        top, rows = self._args.top, iter(listing.rows)
-        if top is not None or not self.is_table:
-            return Listing(listing.columns, islice(rows, top))
+        top = SHORT_LIST if self._args.top is None and self.is_table else self._args.top
+        if top is None:
+            return listing
+        TOP.checked(top)
+        rows = list(islice(listing.rows, top + 1))
+        notes = [*listing.notes, *[HAS_MORE.format(top)] * (len(rows) > top)]
+        return listing._replace(rows=rows[:top], notes=notes)
 
-        def some() -> Iterator[Any]:
-            yield from islice(rows, SHORT_LIST)
-            self._has_more = next(rows, None) is not None
+    def show(self, listing: Listing) -> int:
+        """Write the rows and then their notes, and return the number of rows.
 
-        return Listing(listing.columns, some())
-
-    def show(
-        self, listing: Listing, leave_out: Collection[str] = (), why_none: Callable[[], str] | str = ""
-    ) -> int:
-        """Write the rows, and return their number. If there are none, say why and what to try.
-
-        A table has names in place of codes, and lacks the columns in `leave_out`. An export has everything.
+        A table has names in place of codes, and lacks the lesser and the empty columns. An export has all.
         """
-        if self.is_table:
-            listing = self._for_table(listing, leave_out)
-        elif output.format_of(self._args) == "xlsx":
-            listing = self._for_workbook(listing)
-        count = output.show(*listing, self._args)
-        if self._has_more:
-            log.info(f"These are the first {SHORT_LIST}. For more, give --top N or --output FILE.")
-        if not count and not self.catalogue.missed:
-            log.info(self._general_reason() or (why_none if isinstance(why_none, str) else why_none()))
+        format = output.format_of(self._args)
+        columns, rows = listing.columns, listing.rows
+        if format in ("table", "xlsx"):
+            rows = iter(rows)
+            first = list(islice(rows, BATCH_ROWS))
+            empty = [
+                name
+                for name, *cells in zip(columns, *first, strict=True)
+                if {*map(type, cells)} == {type(None)}
+            ]
+            columns, cells = (
+                self._for_table(listing, empty) if self.is_table else self._for_workbook(listing, empty)
+            )
+            rows = ([cell(row) for cell in cells] for row in chain(first, rows))
+        count = output.show(columns, rows, self._args)
+        for note in listing.notes:
+            log.info(note)
         return count
 
-    def _general_reason(self) -> str | None:
-        if not self._model.count_of([]):
-            return "The model has no baskets. `incdb status` shows what it reads, and what is pending."
-        return "--top 0 asks for no rows." if getattr(self._args, "top", None) == 0 else None
-
-    def _for_table(self, listing: Listing, leave_out: Collection[str]) -> Listing:
+    def _for_table(
+        self, listing: Listing, empty: list[str]
+    ) -> tuple[list[str], list[Callable[[Any], object]]]:
         """Money comes straight after the items."""
         named = _name_columns(listing.columns)
-        hidden = {*leave_out, *named.values(), *self._unused(listing.columns)}
+        hidden = {*listing.lesser, *named.values(), *empty}
         shown = [column for column in listing.columns if column not in hidden]
-        items = max((place + 1 for place, column in enumerate(shown) if column in NAME_COLUMNS), default=0)
-        shown = list(dict.fromkeys([*shown[:items], *(name for name in MONEY if name in shown), *shown]))
-        cells = [self._cell(listing.columns, column, named.get(column)) for column in shown]
-        return Listing(shown, ([cell(row) for cell in cells] for row in listing.rows))
+        items = max(
+            (place + 1 for place, column in enumerate(shown[:2]) if column in NAME_COLUMNS), default=0
+        )
+        shown = list(
+            dict.fromkeys([*shown[:items], *(name for name in MONEY_COLUMNS if name in shown), *shown])
+        )
+        return shown, [self._cell(listing.columns, column, named.get(column)) for column in shown]
 
-    def _for_workbook(self, listing: Listing) -> Listing:
+    def _for_workbook(
+        self, listing: Listing, empty: list[str]
+    ) -> tuple[list[str], list[Callable[[Any], object]]]:
         """Names come first, and codes last."""
         named = _name_columns(listing.columns)
-        hidden = {*named, *named.values(), *self._unused(listing.columns)}
+        hidden = {*named, *named.values(), *{*empty} & {*MONEY_COLUMNS}}
         others = [*(column for column in listing.columns if column not in hidden), *named]
-        cells: list[Callable[[Any], object]] = [
+        return [*named.values(), *others], [
             *(self._cell(listing.columns, codes, names) for codes, names in named.items()),
             *(itemgetter(listing.columns.index(column)) for column in others),
         ]
-        return Listing([*named.values(), *others], ([cell(row) for cell in cells] for row in listing.rows))
-
-    def _unused(self, columns: Sequence[str]) -> Collection[str]:
-        return MONEY if "value" in columns and not self.sales.has_value else ()
 
     def _cell(self, columns: Sequence[str], column: str, of_names: str | None) -> Callable[[Any], object]:
         """What gives one cell of a row as a person should read it."""
         place = columns.index(column)
-        if column in MONEY:
-            return lambda row: None if row[place] is None else round(Decimal(row[place]), 2)
+        if column in MONEY_COLUMNS:
+            return lambda row: None if row[place] is None else round(Decimal(str(row[place])), 2)
         if of_names is None:
             return itemgetter(place)
         names, label = columns.index(of_names), self.catalogue.label

@@ -62,32 +62,6 @@ def storage(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("min_count", "min_support", "max_length", "keep")}
 
 
-def add_segment(parser: argparse.ArgumentParser, default: str = "all") -> None:
-    group = parser.add_argument_group(f"which baskets (default: {default})")
-    add_groups(group)
-    group.add_argument("--since", metavar="DATE", help="only the baskets from this date on")
-    group.add_argument("--until", metavar="DATE", help="only the baskets before this date")
-
-
-def add_groups(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument(
-        "--in-group",
-        dest="groups",
-        action="append",
-        metavar="NAME",
-        help="only the baskets of this branch, country or channel (repeatable)",
-    )
-
-
-def segment(args: argparse.Namespace) -> dict[str, Any]:
-    """The segment options that were given, as keywords for `Model.segment`."""
-    return given(args, "groups", "since", "until")
-
-
-def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
-
-
 def add_dask(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dask", metavar="ADDRESS", help="search for itemsets on this Dask cluster")
 

@@ -1,1 +1,1 @@
-"""The questions that a model answers. Each method is a thin layer over the SQL function of its name."""
+"""The questions that a model answers. Each is declared in `questions`, and answered by SQL of its name."""

@@ -1,7 +1,4 @@
-"""What all questions share: a snapshot, a call of an SQL function, and names for its items.
-
-`top` keeps the first rows. `names=True` adds a column of product names for each column of products.
-"""
+"""Asks a declared question: in one snapshot, with names for its products and notes for its reader."""
 
 import secrets
 from collections.abc import Callable, Collection, Generator, Iterator
@@ -10,12 +7,16 @@ from contextvars import ContextVar
 from typing import Any
 
 import psycopg
-from psycopg import sql
+from psycopg import errors, sql
 from psycopg.rows import tuple_row
 
-from incdb.errors import Error
-from incdb.postgres.database import Database, compose, describe
-from incdb.query.rows import Items, Rows, refusals, texts
+from incdb.errors import Error, LimitError, UsageError, check_choice
+from incdb.postgres.database import Database, describe
+from incdb.query import remarks
+from incdb.query.arguments import MOST, PRODUCT, Items, texts
+from incdb.query.question import Given, Question
+from incdb.query.questions import QUESTIONS
+from incdb.query.rows import MONEY_COLUMNS, NAME_COLUMNS, Rows
 
 BATCH_ROWS = 10_000
 
@@ -23,6 +24,19 @@ Batches = Generator[Rows, None, None]
 
 _unread: ContextVar[list[Batches] | None] = ContextVar("unread", default=None)
 """Set by `batches`: a question then returns its first batch only, and leaves the others here."""
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Raise what a function refuses as the matching `incdb.Error`."""
+    try:
+        yield
+    except errors.InvalidParameterValue as error:
+        raise UsageError(describe(error)) from error
+    except errors.ProgramLimitExceeded as error:
+        raise LimitError(describe(error)) from error
+    except errors.ObjectNotInPrerequisiteState as error:
+        raise Error(describe(error)) from error
 
 
 class Asking:
@@ -34,16 +48,51 @@ class Asking:
         with self.db.snapshot(), refusals():
             try:
                 yield
-            except psycopg.errors.InsufficientPrivilege as error:
+            except errors.InsufficientPrivilege as error:
                 raise Error(
                     f"This role may not ask that: {describe(error)} What shows single baskets needs"
                     " `incdb grant ROLE --baskets`."
                 ) from error
 
+    def ask(self, name: str, /, *, names: bool = False, notes: bool = False, **given: Any) -> Rows:
+        """Any question, by its name in SQL.
+
+        `names` adds a column of names for each column of products. `notes` fills `notes` and `is_cut`.
+        """
+        check_choice("A question", name, tuple(QUESTIONS))
+        question = QUESTIONS[name]
+        values = question.checked(given)
+        unread, top = _unread.get(), None
+        if notes and unread is None and not question.for_each(values):
+            top = values.get("top", question.top)
+        if top is not None:
+            values["top"] = min(top + 1, MOST)  # One row more shows whether the list goes on.
+        with self.snapshot():
+            if (order := values.get("order_by")) in MONEY_COLUMNS:
+                self.db.execute("SELECT _require_option('value', $1)", [f"Ordering by {order}"])
+            named = _of_products(question, values) if names else ()
+            batches = self._read(question.statement(values), named, question.after_names, unread is not None)
+            rows = next(batches)
+            if unread is None:
+                for batch in batches:
+                    rows += batch
+            else:
+                unread.append(batches)
+            if top is not None and len(rows) > top:
+                rows.is_cut = True
+                del rows[top:]
+            if notes:
+                rows.notes = remarks.on(self.ask, question, given, rows)
+        return rows
+
+    def _ask(self, name: str, arguments: Given) -> Rows:
+        """For a method that takes just the question's arguments, and passes its `locals()`."""
+        return self.ask(name, **{key: value for key, value in arguments.items() if key != "self"})
+
     def names(self, items: Items) -> list[str]:
         """The items' names, in the same order."""
         with self.snapshot():
-            return list(self.db.run("query/asking.names", texts(items)).fetchall()[0].names)
+            return list(self.db.execute("SELECT names($1::text[])", [texts(items)]).fetchall()[0].names)
 
     def batches(self, question: Callable[..., Rows], /, *arguments: Any, **options: Any) -> Batches:
         """A large answer in parts, as in `model.batches(model.rules, 0.001, names=True)`.
@@ -65,35 +114,8 @@ class Asking:
                 for rest in unread:
                     rest.close()
 
-    def _ask(
-        self,
-        name: str,
-        function: sql.Composed,
-        *params: object,
-        names: bool = False,
-        categories: Collection[str] = (),
-        **parts: sql.Composable,
-    ) -> Rows:
-        """Run a named statement around a call. The columns in `categories` get no names."""
-        query = compose(name, call=function, **parts)
-        unread = _unread.get()
-        with self.snapshot():
-            batches = self._read(query, params, names, categories, on_server=unread is not None)
-            rows = next(batches)
-            if unread is None:
-                for batch in batches:
-                    rows += batch
-            else:
-                unread.append(batches)
-        return rows
-
     def _read(
-        self,
-        query: sql.Composed,
-        params: tuple[object, ...],
-        names: bool,
-        categories: Collection[str],
-        on_server: bool,
+        self, query: sql.Composed, named: Collection[str], last: Collection[str], on_server: bool
     ) -> Batches:
         connection = self.db.connection
         cursor: psycopg.Cursor[Any] = (
@@ -103,11 +125,18 @@ class Asking:
         )
         known: dict[str, str] = {}
         with cursor:
-            columns = [column.name for column in cursor.execute(query, params, binary=True).description or ()]
+            columns = [column.name for column in cursor.execute(query, binary=True).description or ()]
             while True:
                 rows = Rows(columns, cursor.fetchmany(BATCH_ROWS))
-                if names and (new := [item for item in rows.items(categories) if item not in known]):
+                if new := [item for item in rows.items(named) if item not in known]:
                     known.update(zip(new, self.names(new), strict=True))
-                yield (rows.named(known, categories) if names else rows).arranged()
+                yield (rows.named(known, named) if named else rows).ending_in(last)
                 if len(rows) < BATCH_ROWS:
                     return
+
+
+def _of_products(question: Question, values: Given) -> Collection[str]:
+    """The columns that hold products. At a level, only a column that is also a product argument does."""
+    if "level" not in values:
+        return NAME_COLUMNS
+    return [argument.name for argument in question.arguments if argument.kind is PRODUCT]

@@ -3,17 +3,39 @@
 from functools import partialmethod
 from typing import Any, Literal
 
-from psycopg import sql
-
 from incdb.errors import UsageError, check_choice
-from incdb.postgres.database import compose, statement
+from incdb.query.arguments import Items, texts
 from incdb.query.asking import Asking
-from incdb.query.rows import Items, Rows, call, number, texts, whole
+from incdb.query.question import Given
+from incdb.query.rows import Rows
 
-KINDS = ("frequent", "closed", "maximal", "generators")
-ITEMSET_ORDERS = ("count", "value")
-ORDERS = ("confidence", "lift", "support", "leverage", "conviction", "value", "extra_value")
-CORRECTIONS = ("holm", "bonferroni", "fdr")
+KINDS = {
+    "frequent": "frequent_itemsets",
+    "closed": "closed_itemsets",
+    "maximal": "maximal_itemsets",
+    "generators": "generators",
+}
+
+
+def for_itemsets(given: Given) -> tuple[str, Given]:
+    """The question that lists these itemsets, and its arguments."""
+    given = dict(given)
+    check_choice("kind", kind := given.pop("kind", "frequent"), tuple(KINDS))
+    if given.get("baskets") is None:
+        return KINDS[kind], given
+    if kind != "frequent":
+        raise UsageError(f"A segment has frequent itemsets and rules, but not the kind {kind!r}.")
+    return "itemsets_in", given
+
+
+def for_rules(given: Given) -> tuple[str, Given]:
+    """The same for rules."""
+    in_segment = given.get("baskets") is not None
+    if given.get("alpha") is None:
+        return "rules_in" if in_segment else "rules", {**given, "correction": None}
+    if in_segment:
+        raise UsageError("Significance is tested on the whole model. Leave out the segment, or the test.")
+    return "significant_rules", given
 
 
 class Rules(Asking):
@@ -33,26 +55,7 @@ class Rules(Asking):
         names: bool = False,
     ) -> Rows:
         """The itemsets that reach the thresholds, within `baskets` if given, the highest `order_by` first."""
-        check_choice("kind", kind, KINDS)
-        self._check_order(order_by, ITEMSET_ORDERS)
-        if baskets is not None and kind != "frequent":
-            raise UsageError(f"A segment has frequent itemsets and rules, but not the kind {kind!r}.")
-        name, narrowed = f"{kind}_itemsets", dict[str, Any]()
-        if kind == "generators":
-            name, narrowed = kind, {"max_length": max_length}
-        elif kind == "frequent":
-            name = name if baskets is None else "itemsets_in"
-            narrowed = {"max_length": max_length, "containing": containing, "baskets": baskets}
-        return self._ask(
-            "query/rules.itemsets",
-            call(name, min_support=min_support, min_count=min_count, level=level, **narrowed),
-            whole("min_length", min_length),
-            whole("max_length", max_length),
-            texts(containing),
-            whole("top", top),
-            names=names and level is None,
-            order=sql.Identifier(order_by),
-        )
+        return self._ask(*for_itemsets(locals()))
 
     frequent_itemsets = partialmethod(itemsets, kind="frequent")
     closed_itemsets = partialmethod(itemsets, kind="closed")
@@ -88,41 +91,7 @@ class Rules(Asking):
 
         With `alpha`, only those that stay significant at that level after the `correction`.
         """
-        self._check_order(order_by, ORDERS)
-        name, extra = "rules", dict[str, Any]()
-        if baskets is not None and alpha is not None:
-            raise UsageError("Significance is tested on the whole model. Leave out the segment, or the test.")
-        if baskets is not None:
-            name, extra = "rules_in", {"baskets": baskets}
-        elif alpha is not None:
-            name, extra = "significant_rules", {"alpha": alpha, "correction": correction}
-        function = call(
-            name,
-            min_support=min_support,
-            min_confidence=min_confidence,
-            min_count=min_count,
-            containing=containing,
-            max_consequent=max_consequent,
-            redundant=bool(redundant),
-            consequent=consequent,
-            max_length=max_length,
-            level=level,
-            **extra,
-        )
-        if function == call("rules", max_consequent=1, redundant=True):
-            function = compose("query/rules.all")
-            if top and min_lift is None and order_by in ("support", "value"):
-                figure = sql.Identifier("count" if order_by == "support" else "value")
-                function = compose("query/rules.leading", figure=figure, top=whole("top", top))
-        return self._ask(
-            "query/rules.rules",
-            function,
-            number("min_lift", min_lift),
-            whole("top", top),
-            names=names and level is None,
-            measures=sql.SQL(statement("query/rules.measures") if measures else ""),
-            order=sql.Identifier(order_by),
-        )
+        return self._ask(*for_rules(locals()))
 
     def rules_in(self, baskets: Items, *thresholds: Any, **options: Any) -> Rows:
         """`rules`, counted within the baskets that have these keys."""
@@ -142,20 +111,4 @@ class Rules(Asking):
         names: bool = False,
     ) -> Rows:
         """The rules that hold in either of two segments of baskets, the clearest change of lift first."""
-        function = call(
-            "compare_rules",
-            before=texts(before),
-            after=texts(after),
-            min_support=min_support,
-            min_confidence=min_confidence,
-            min_count=min_count,
-            max_length=max_length,
-            level=level,
-        )
-        return self._ask("query/asking.ranked", function, whole("top", top), names=names and level is None)
-
-    def _check_order(self, order_by: str, choices: tuple[str, ...]) -> None:
-        check_choice("order_by", order_by, choices)
-        if order_by.endswith("value"):
-            with self.snapshot():
-                self.db.run("query/rules.require_value", f"Ordering by {order_by}")
+        return self._ask("compare_rules", locals())

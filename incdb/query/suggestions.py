@@ -1,10 +1,10 @@
 """What to offer, and what replaces what."""
 
-import json
 from collections.abc import Iterable
 
+from incdb.query.arguments import Items
 from incdb.query.asking import Asking
-from incdb.query.rows import Items, Rows, call, texts, whole
+from incdb.query.rows import Rows
 
 
 class Suggestions(Asking):
@@ -18,16 +18,13 @@ class Suggestions(Asking):
         names: bool = False,
     ) -> Rows:
         """Items to offer beside the cart, best first, each with the rule that explains it."""
-        function = call("recommend", cart=texts(cart), top=top, among=among, customer=customer)
-        return self._ask("query/asking.ranked", function, None, names=names)
+        return self._ask("recommend", locals())
 
     def companions(
         self, item: object = None, top: int | None = 10, level: str | None = None, *, names: bool = False
     ) -> Rows:
         """What belongs with a product, best first. With no item, every product's list."""
-        function = call("companions", item=item, top=top, level=level)
-        categories = () if level is None else ("companion",)
-        return self._ask("query/asking.ranked", function, None, names=names, categories=categories)
+        return self._ask("companions", locals())
 
     def substitutes(
         self,
@@ -38,12 +35,11 @@ class Suggestions(Asking):
         names: bool = False,
     ) -> Rows:
         """Pairs of products that can stand in for each other, best first."""
-        function = call("substitutes", min_support=min_support, containing=containing, top=top)
-        return self._ask("query/asking.ranked", function, None, names=names)
+        return self._ask("substitutes", locals())
 
     def substitutes_by_item(self, top: int = 3, *, names: bool = False) -> Rows:
         """Every product's substitutes, best first."""
-        return self._ask("query/asking.ranked", call("substitutes_by_item", top=top), None, names=names)
+        return self._ask("substitutes_by_item", locals())
 
     def best_rules(
         self,
@@ -56,24 +52,13 @@ class Suggestions(Asking):
         names: bool = False,
     ) -> Rows:
         """A short list of rules worth acting on: frequent, strong, significant, and unlike each other."""
-        function = call(
-            "best_rules",
-            top=top,
-            level=level,
-            min_support=min_support,
-            min_confidence=min_confidence,
-            baskets=baskets,
-        )
-        categories = () if level is None else ("antecedent", "consequent")
-        return self._ask("query/asking.ranked", function, None, names=names, categories=categories)
+        return self._ask("best_rules", locals())
 
     def are_habits(
         self, itemsets: Iterable[Items], baskets: Items | None = None, level: str | None = None
     ) -> list[bool]:
         """For each itemset, False if its baskets come from a few customers."""
-        listed = json.dumps([texts(items) for items in itemsets], ensure_ascii=False)
-        function = call("are_habits", itemsets=listed, baskets=baskets, level=level)
-        return list(self._ask("query/asking.ranked", function, None)[0].are_habits)
+        return list(self._ask("are_habits", locals())[0][0])
 
     def negative_rules(
         self,
@@ -85,11 +70,8 @@ class Suggestions(Asking):
         names: bool = False,
     ) -> Rows:
         """Rules with one side or both absent from the basket, the highest lift first."""
-        function = call("negative_rules", min_support=min_support, min_confidence=min_confidence)
-        return self._ask(
-            "query/suggestions.negative_rules", function, texts(containing), whole("top", top), names=names
-        )
+        return self._ask("negative_rules", locals())
 
     def pairs(self, items: Items, *, names: bool = False) -> Rows:
         """The rules between any two of these items, even below the floor."""
-        return self._ask("query/suggestions.pairs", call("pairs", items=texts(items)), names=names)
+        return self._ask("pairs", locals())

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from incdb.errors import Error, UsageError
 from incdb.progress import progress
-from incdb.query.rows import Items, texts
+from incdb.query.arguments import Items, texts
 from incdb.report.content import gather
 from incdb.report.request import Request
 

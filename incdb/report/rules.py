@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from incdb.errors import LimitError
 from incdb.postgres.database import compose
-from incdb.query.rows import call
+from incdb.query.questions import QUESTIONS
 from incdb.report.habits import CANDIDATES, FEWEST_BASKETS, Habits
 from incdb.report.products import Products
 from incdb.report.request import Request
@@ -72,13 +72,9 @@ def leaders(
 def _by_measure(
     model: "Model", shop: Any, request: Request, segment: list[str] | None, max_length: int | None
 ) -> dict[str, list[Any]]:
-    function = call(
-        "rules" if segment is None else "rules_in",
-        baskets=segment,
-        min_support=request.min_support,
-        min_confidence=request.min_confidence,
-        max_length=max_length,
-    )
+    question = QUESTIONS["rules" if segment is None else "rules_in"].as_saved()
+    thresholds = {"min_support": request.min_support, "min_confidence": request.min_confidence}
+    function = question.rows(question.checked({**thresholds, "baskets": segment, "max_length": max_length}))
     measures = ["count", "confidence", "lift", "extra_count"] + ["value", "extra_value"] * shop.has_value
     top, fewest = (CANDIDATES * request.top, FEWEST_BASKETS) if shop.has_customer else (request.top, 2)
     found = defaultdict(list)

@@ -13,9 +13,6 @@ VALUES (CASE WHEN $3 THEN 'table' ELSE 'view' END, $1, 1, $2, $3);
 -- name: forget
 DELETE FROM incdb_object WHERE name = ANY ($1) AND kind IN ('view', 'table');
 
--- name: with_lift
-{} WHERE lift >= {};
-
 -- name: live
 -- The last statement tries the thresholds.
 CREATE VIEW {name} AS SELECT * FROM {rows};

@@ -7,11 +7,13 @@ from functools import partial
 from itertools import chain, islice, zip_longest
 from typing import Any
 
-from incdb.cli import options, query, segments
+from incdb.cli import options, questions
 from incdb.cli.answer import SHORT_LIST, Answer, Listing
-from incdb.cli.options import given
 from incdb.errors import UsageError
 from incdb.model import Model
+from incdb.query.arguments import GROUPS, TIMES
+from incdb.query.questions import QUESTIONS
+from incdb.query.remarks import described
 from incdb.query.rows import NAME_COLUMNS
 from incdb.words import plural
 
@@ -20,49 +22,45 @@ log = logging.getLogger("incdb")
 Segment = dict[str, Any]
 """Keywords for `Model.segment`."""
 
-THRESHOLDS = (*query.SUPPORT, "min_confidence", "max_length", "level")
-TABLE_LEAVES_OUT: tuple[str, ...] = ("support_before", "support_after", "lift_change")
 OF_ONE_DIRECTION = ("change", "confidence_before", "confidence_after", "z")
 MAX_GROUPS, RULES_JUDGED = 12, 100
-TOO_RARE = "No rule reaches the thresholds on either side. Try a lower --min-count."
 
 
 def register(commands: options.Commands) -> None:
     job = "show how the rules differ between periods or groups"
-    parser = query.add_command(commands, "compare", job, compare, *THRESHOLDS, "top")
+    thresholds = [argument for argument in QUESTIONS["compare_rules"].arguments if not argument.required]
+    parser = questions.add(commands, "compare", job, compare, [*thresholds, GROUPS, *TIMES])
     parser.add_argument("before", nargs="?", metavar="BEFORE", help="a SELECT of one segment's basket keys")
     parser.add_argument("after", nargs="?", metavar="AFTER", help="a SELECT of the other's")
     parser.add_argument("--all", action="store_true", help="every rule, not the pairs that differ most")
-    options.add_segment(parser)
 
 
-def compare(model: Model, args: Namespace, answer: Answer) -> None:
-    args.groups = args.groups and list(dict.fromkeys(args.groups))
-    if args.groups and len(args.groups) > 2 and args.before is None:
-        _side_by_side(model, args, answer)
+def compare(answer: Answer, given: dict[str, Any], args: Namespace) -> None:
+    model = answer.model
+    chosen: Segment = {name: given.pop(name) for name in ("groups", "since", "until") if name in given}
+    args.groups = list(dict.fromkeys(chosen.get("groups", ())))
+    if len(args.groups) > 2 and args.before is None:
+        _side_by_side(answer, given, {"since": args.since, "until": args.until}, args)
         return
-    before, after = _two_segments(model, args)
+    before, after = _two_segments(model, chosen, args)
     keys = {"before": model.segment(**before), "after": model.segment(**after)}
     if args.before is None:
         for side, segment in (("before", before), ("after", after)):
-            log.info(f"{side.title()}: {plural(len(keys[side]), 'basket')} {segments.described(**segment)}.")
-    if not all(keys.values()):
-        log.info(segments.why_empty(answer.sales, {"baskets": []}))
-    asked = given(args, *THRESHOLDS) | keys
+            log.info(f"{side.title()}: {plural(len(keys[side]), 'basket')} {described(**segment)}.")
     if args.all or args.before is not None or not answer.is_table:
-        found, leave_out = answer.ask(model.compare_rules, **asked, top=args.top), TABLE_LEAVES_OUT
-    else:
-        pairs = answer.ask(model.compare_rules, **{"max_length": 2} | asked)
-        found = answer.cut(Listing(pairs.columns, _each_pair_once(_habits(model, args, pairs.rows, **keys))))
-        leave_out = (*TABLE_LEAVES_OUT, *OF_ONE_DIRECTION)
-        if answer.sales.has_customer:
-            found = found.with_column("customers_before", partial(_customers, model, args, before))
-            found = found.with_column("customers_after", partial(_customers, model, args, after))
-    answer.show(found, leave_out, TOO_RARE)
+        answer.show(answer.ask("compare_rules", given | keys, whole=True))
+        return
+    pairs = answer.ask("compare_rules", {"max_length": 2, **given, **keys, "top": None}, whole=True)
+    rows = _each_pair_once(_habits(model, args, pairs.rows, **keys))
+    found = answer.cut(pairs._replace(rows=rows, lesser=(*pairs.lesser, *OF_ONE_DIRECTION)))
+    if model.sales_period().has_customer:
+        found = found.with_column("customers_before", partial(_customers, model, args, before))
+        found = found.with_column("customers_after", partial(_customers, model, args, after))
+    answer.show(found)
 
 
-def _two_segments(model: Model, args: Namespace) -> tuple[Segment, Segment]:
-    chosen, groups = options.segment(args), args.groups or []
+def _two_segments(model: Model, chosen: Segment, args: Namespace) -> tuple[Segment, Segment]:
+    groups = args.groups
     if args.after is not None and not chosen:
         return {"query": args.before}, {"query": args.after}
     if args.before is not None or not (groups or args.since):
@@ -73,7 +71,7 @@ def _two_segments(model: Model, args: Namespace) -> tuple[Segment, Segment]:
     if len(groups) == 2:
         return chosen | {"groups": groups[:1]}, chosen | {"groups": groups[1:]}
     if args.since:
-        return given(args, "groups") | {"until": args.since}, chosen
+        return {"groups": groups or None, "until": args.since}, chosen
     return chosen | {"groups": [group.name for group in model.groups() if group.name not in groups]}, chosen
 
 
@@ -103,14 +101,14 @@ def _customers(model: Model, args: Namespace, segment: Segment, rule: dict[str, 
     return model.customers_of(rule["antecedent"] + rule["consequent"], args.level, **segment)
 
 
-def _side_by_side(model: Model, args: Namespace, answer: Answer) -> None:
+def _side_by_side(answer: Answer, given: dict[str, Any], period: Segment, args: Namespace) -> None:
     """The groups take turns, each bringing the next rule that most sets it apart from the others."""
     if len(args.groups) > MAX_GROUPS or args.all:
         raise UsageError(f"compare takes up to {MAX_GROUPS} groups, and --all only with one or two.")
-    top, period = SHORT_LIST if args.top is None else args.top, given(args, "since", "until")
+    model, top = answer.model, given.pop("top", SHORT_LIST)
     keys = {group: model.segment(groups=[group], **period) for group in args.groups}
     log.info(" ".join(f"{group}: {plural(len(baskets), 'basket')}." for group, baskets in keys.items()))
-    asked: dict[str, Any] = {"max_length": 2} | given(args, *THRESHOLDS)
+    asked: dict[str, Any] = {"max_length": 2} | given
 
     def leaders(group: str) -> tuple[Sequence[str], Iterator[Any]]:
         others = [key for other in keys if other != group for key in keys[other]]
@@ -134,4 +132,4 @@ def _side_by_side(model: Model, args: Namespace, answer: Answer) -> None:
 
     rules = islice(_each_pair_once(in_turn), top)
     listing = Listing([*sides, *(f"{figure} {group}" for figure, group in figures)], map(widened, rules))
-    answer.show(listing, [f"confidence {group}" for group in keys], TOO_RARE)
+    answer.show(listing._replace(lesser=[f"confidence {group}" for group in keys]))

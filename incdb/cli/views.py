@@ -2,12 +2,10 @@
 
 from argparse import Namespace
 
-from incdb.admin.views import THRESHOLDS
-from incdb.cli import options, output, query
+from incdb.admin.views import SAVABLE
+from incdb.cli import options, output, questions
 from incdb.cli.catalogue import Catalogue
 from incdb.model import Model
-
-SAVED = (*query.RULES, "consequent", "max_length", "level", "top")
 
 
 def register(commands: options.Commands) -> None:
@@ -26,17 +24,12 @@ def register(commands: options.Commands) -> None:
 
     parser = parsers[0]
     parser.add_argument("--materialized", action="store_true", help="keep an indexed snapshot of the rows")
-    parser.add_argument("--of", choices=tuple(THRESHOLDS), default="rules", help="default: rules")
-    query.add_options(parser, *SAVED)
-    query.add_redundant(parser)
+    parser.add_argument("--of", choices=tuple(SAVABLE), default="rules", help="default: rules")
+    questions.add_arguments(parser, [argument for saved in SAVABLE.values() for argument in saved.arguments])
 
 
 def create(model: Model, args: Namespace) -> None:
-    thresholds = query.given(args, *SAVED, "redundant")
-    with model.snapshot():
-        catalogue = Catalogue(model, args.level)
-        for name in thresholds.keys() & query.ITEM_ARGUMENTS:
-            thresholds[name] = [catalogue.code(item) for item in thresholds[name]]
+    thresholds = Catalogue(model).given(args)
     model.create_view(args.name, materialized=args.materialized, of=args.of, **thresholds)
     output.say(f"Created the view {args.name!r} in the schema {model.db.schema!r}.")
 
