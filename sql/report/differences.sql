@@ -46,4 +46,4 @@ SELECT here.antecedent, here.consequent, here.count AS count_after, here.support
     rest.count AS count_before, rest.support AS support_before, rest.lift AS lift_before, lift_z
 FROM counted AS here, cardinality($2::text[]) AS size,
     _as_rule(NULL, NULL, rest_both, rest_left, rest_right, $5::int - size) AS rest,
-    _lift_z(rest_both, rest_left::float8 * rest_right / nullif($5::int - size, 0), here.count, here.count / here.lift);
+    _lift_z(rest_both, rest_left::float8 * rest_right / nullif($5::int - size, 0), here.count, here.count / here.lift) AS lift_z;
