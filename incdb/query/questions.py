@@ -206,7 +206,13 @@ declare(
     top=10,
     why_none="Too few of the customers who bought that have come back. Try fewer items.",
 )
-declare("all_next_purchases", "every product's next purchases", TOP, for_each=lambda _: True)
+declare(
+    "all_next_purchases",
+    "every product's next purchases",
+    TOP,
+    for_each=lambda _: True,
+    order='item COLLATE "C", rank',
+)
 
 # Counts, periods and groups
 

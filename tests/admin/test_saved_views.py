@@ -43,7 +43,7 @@ def test_every_kind_can_be_saved_and_items_stay_text(mined, shop):
     model = mined("ab ab a c c")
     for number, (of, thresholds) in enumerate(
         [
-            *((of, {"min_support": 0.4}) for of in views.THRESHOLDS if of != "companions"),
+            *((of, {"min_support": 0.4}) for of in views.SAVABLE if of != "companions"),
             ("companions", {"top": 1}),
             ("rules", {"consequent": "b", "max_length": 2}),
             ("frequent_itemsets", {"containing": "b"}),
@@ -85,7 +85,7 @@ def test_mistakes_leave_the_model_as_it_was(mined, shop):
         (lambda: model.create_view("x" * 64), "63 bytes"),
         (lambda: model.create_view("high", min_support=2), "a fraction"),
         (lambda: model.create_view("aisles", level="aisle"), "--categories"),
-        (lambda: model.create_view("long", of="closed_itemsets", max_length=2), "not max_length"),
+        (lambda: model.create_view("long", of="closed_itemsets", top=2), "not top"),
         (lambda: model.refresh_view("live"), "is live"),
         (lambda: model.drop_view("rules"), "no saved view"),
         (lambda: model.drop_view("live"), "on_top"),
@@ -129,12 +129,12 @@ def test_no_saved_view_shows_a_plain_reader_a_single_basket(mined, shop, role):
     model, reader, analyst = mined("ab ab ab ac ac c c d d", min_count=1), role("reader"), role("analyst")
     model.grant(reader.name)
     model.grant(analyst.name, baskets=True)
-    for of in views.THRESHOLDS:
+    for of in views.SAVABLE:
         model.create_view(f"live_{of}", of=of)
         model.create_view(f"kept_{of}", of=of, materialized=True)
     shop.execute("INSERT INTO sales VALUES (10, 'a'), (10, 'secret')")
     model.refresh()
-    for of in views.THRESHOLDS:
+    for of in views.SAVABLE:
         model.refresh_view(f"kept_{of}")
     shop.execute("UPDATE incdb.incdb_version SET scripts = ''")
     model.upgrade()
@@ -143,7 +143,7 @@ def test_no_saved_view_shows_a_plain_reader_a_single_basket(mined, shop, role):
         with psycopg.connect(user.url) as connection:
             return [row for (row,) in connection.execute(f"SELECT to_json(v) FROM incdb.{name} AS v")]
 
-    for of in views.THRESHOLDS.keys() - {"negative_rules"}:
+    for of in views.SAVABLE.keys() - {"negative_rules"}:
         for name in (f"live_{of}", f"kept_{of}"):
             assert rows(reader, name) and all(row["count"] >= 2 for row in rows(reader, name)), name
     for name in ("live_rules", "kept_rules", "kept_closed_itemsets"):

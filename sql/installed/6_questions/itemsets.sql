@@ -24,7 +24,7 @@ COMMENT ON FUNCTION frequent_itemsets IS 'The itemsets that reach the thresholds
 -- Such a condition sees rows before the view's own do, so no level may store any that are hidden from the reader.
 CREATE FUNCTION _in_place() RETURNS boolean
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT
-RETURN (SELECT every(keep = 'all' AND stored_floors[1] >= _least_count()) FROM model, level);
+RETURN (SELECT every(keep = 'all' AND stored_floors[1] >= _least_count()) FROM settings, level);
 CALL _open_to_readers('_in_place');
 
 CREATE VIEW frequent_itemsets AS
