@@ -1,10 +1,6 @@
 """The items of a row: in one column, in every field, in a cell that lists them, or marked in a matrix."""
 
-import ast
-import csv
-import json
 import re
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -38,20 +34,19 @@ def find_items(grid: Grid, layout: Layout, batch: Rows, rows: Numbers) -> tuple[
 
 
 def _split(cell: str, separator: str) -> list[str]:
-    """Also a list as Python, JSON or PostgreSQL writes it, where a quoted item may hold the separator."""
+    """Also a list as Python, JSON or PostgreSQL writes it, where a quoted item may hold the separator.
+
+    No one parser reads all three, and stored digests depend on the result.
+    """
     if not re.fullmatch(r"(?s)\[.*\]|\{.*\}|\(['\"].*\)", cell):
         return cell.split(separator)
-    for parse in (json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-            if isinstance(items := parse(cell), list | tuple) and all(
-                isinstance(each, str) for each in items
-            ):
-                return [item.encode(errors="replace").decode() for item in items]
-    return next(
-        csv.reader(
-            [cell[1:-1].replace("\n", " ")], delimiter=separator, skipinitialspace=True, escapechar="\\"
-        )
-    )
+    quoted, bare = r"""(['"])((?:\\.|(?!\1).)*)\1""", f"([^{re.escape(separator)}]+)"
+    return [plain or _unescape(text) for _, text, plain in re.findall(rf"\s*(?:{quoted}|{bare})", cell[1:-1])]
+
+
+def _unescape(text: str) -> str:
+    plain = text.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
+    return plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # JSON has surrogate pairs.
 
 
 def _bought(

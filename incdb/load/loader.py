@@ -138,7 +138,7 @@ class Loader:
         """The new files, and then the catalogues and the items' names, whose tables it returns."""
         target, sales, first = self.target, self.sales, files[0]
         align(sales, target.definition, files)
-        target.respell(first)
+        target.use_table_names(first)
         new = [file for file in files if self._is_new(file)]
         if new and sales.models and not self.chosen:
             raise Error(
@@ -174,18 +174,18 @@ class Loader:
 
     def _is_new(self, file: StagedFile) -> bool:
         record = self.sales.record
-        holder, last = record.holder(file), record.last_at(file.path)
-        if not holder:
+        known, last = record.with_lines_of(file), record.last_at(file.path)
+        if not known:
             return True
-        if last and holder.load_id in last.replaces:  # The file is back at an earlier version.
+        if last and known.load_id in last.replaces:  # The file is back at an earlier version.
             if self.repeats != "replace":
                 log.warning("Skipped %s: a later version was loaded. --repeats replace goes back.", file.name)
             return self.repeats == "replace"
-        if file.path and last is not holder:
-            holder.paths |= record.visit(file.path)
-            holder.changed = True
+        if file.path and last is not known:
+            known.paths |= record.visit(file.path)
+            known.changed = True
         if not any(file is each.file for each in self.added):
-            log.info("Skipped %s: its lines were loaded before, from %s.", file.name, holder.file)
+            log.info("Skipped %s: its lines were loaded before, from %s.", file.name, known.file)
         return False
 
     def _summary(self, refresh: Refresh) -> Loaded:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from incdb.load.staging import StagedFile, whole_path
 
-STRANGERS_PROOF = 10
+MIN_SHARED_BASKETS = 10
 """A file from another path is the same file only if it has so many different baskets in common."""
 
 
@@ -65,11 +65,11 @@ class Load:
         """Whether the file has all these lines, and then more."""
         return 0 < self.lines < file.lines and file.digest_of(self.lines) == self.digest
 
-    def resembles(self, file: StagedFile, proof: int) -> bool:
+    def resembles(self, file: StagedFile, shared: int) -> bool:
         """Whether two thirds of their first baskets are the same, and in the same order."""
         size = min(len(file.opening), len(self.opening or ()))
         new, old = file.opening[: size + 1], (self.opening or [])[: size + 1]
-        if len(set(new).intersection(old)) < proof:
+        if len(set(new).intersection(old)) < shared:
             return False
         same = sum(block.size for block in SequenceMatcher(None, new, old).get_matching_blocks())
         return same >= size - ceil(size / 3)
@@ -83,7 +83,7 @@ class Record(list[Load]):
         """The loads of files that have a later version."""
         return {number for load in self for number in load.replaces}
 
-    def holder(self, file: StagedFile) -> Load | None:
+    def with_lines_of(self, file: StagedFile) -> Load | None:
         """The load that had the same lines."""
         return next((load for load in reversed(self) if load.digest == file.digest), None)
 
@@ -108,7 +108,7 @@ class Record(list[Load]):
         if last and (last.had_bytes_of(file) or last.resembles(file, 1) or last.begins(file)):
             return last
         for load in reversed(self):
-            alike = load.had_bytes_of(file) or load.resembles(file, STRANGERS_PROOF)
+            alike = load.had_bytes_of(file) or load.resembles(file, MIN_SHARED_BASKETS)
             if alike and load.load_id not in gone:
                 return load
         return last if replacing and last and all(last.digest != each.digest for each in others) else None

@@ -95,7 +95,8 @@ class Redo:
         with transaction(self.db):
             held = built.lines_by_load()
         for old, new in zip(self.sales.record, built.record, strict=False):
-            if held.get(old.load_id, 0) < self.held.get(old.load_id, 0) and new.lines >= old.lines:
+            left_out = max(old.lines - new.lines, 0)  # By the new options, such as --blank.
+            if held.get(old.load_id, 0) + left_out < self.held.get(old.load_id, 0):
                 raise self._refusal(f"sales of {old.file}, since a later file would now replace them")
 
     def _take_trials_options(self, real: dict[Name, Name]) -> None:

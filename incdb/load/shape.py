@@ -32,8 +32,8 @@ def align(table: Sales, model: Definition | None, files: list[StagedFile]) -> No
     numbered = table.columns.get("basket") == "int8" if table.columns else files[0].numbered
     known = {squash(name): name for name in table.columns}
     for file in files:
-        strangers = set(file.names).difference(known.values(), table.columns)
-        file.rename({name: known.get(squash(name), name) for name in strangers})
+        unknown = set(file.names).difference(known.values(), table.columns)
+        file.rename({name: known.get(squash(name), name) for name in unknown})
         if set(file.basket) == set(roles.basket):
             file.basket = roles.basket
         own, wanted = [*file.basket, file.item], [*roles.basket, roles.item]

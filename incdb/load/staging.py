@@ -138,10 +138,7 @@ class StagedFile:
                 columns[i] = batch.column(i, owners)
         self._baskets += len(rows)
 
-        codes: list[int | str] = [
-            *self.layout.basket,
-            "items" if self.layout.item is None else self.layout.item,
-        ]
+        codes = [i for i, name in self._named.items() if name in (*self.basket, self.item) and i != "number"]
         for i in codes:
             columns[i] = self._codes(columns[i], self._named[i], batch.lines[owners])
         if self.layout.format.blank_keys == "fill" and not self.numbered:
@@ -171,14 +168,14 @@ class StagedFile:
         rows = filled[batch.lines[filled] >= layout.start]
         headers = int(bool(header and header.line in batch.lines))
         titles, blank = len(filled) - len(rows) - headers, len(batch.lines) - len(filled)
-        echoes = self._echoes(batch, rows)
-        self.rows.update({SALES: 0, "header": headers + len(echoes), "title": titles, "blank": blank})
-        rows = np.delete(rows, np.searchsorted(rows, echoes))
+        repeated = self._repeated_headers(batch, rows)
+        self.rows.update({SALES: 0, "header": headers + len(repeated), "title": titles, "blank": blank})
+        rows = np.delete(rows, np.searchsorted(rows, repeated))
         if layout.kind != "baskets":
             self.grid.check_width(batch, rows, len(layout.names))
         return rows
 
-    def _echoes(self, batch: Rows, rows: Numbers) -> Numbers:
+    def _repeated_headers(self, batch: Rows, rows: Numbers) -> Numbers:
         """The rows that repeat the header. One that looks like a row of a matrix has no repeats."""
         layout, header = self.layout, self.layout.header
         if not header or all(cell in PRESENT + ABSENT or is_number(cell) for cell in header.cells):

@@ -53,7 +53,7 @@ class Target:
         named = {role: self.option(role) for role in ROLES if role != "quantity" or role in self.given}
         return {role: column for role, column in named.items() if column}
 
-    def respell(self, file: StagedFile) -> None:
+    def use_table_names(self, file: StagedFile) -> None:
         """Options may name a column as the file does, and the model needs its name in the table."""
         self.given |= {role: name for role, name in file.roles.items() if role in self.given}
         value = self.given.get("value", "")

@@ -98,6 +98,7 @@ def test_a_file_as_people_save_it_gives_the_clean_files_lines(lines, saved):
             {"split": ","},
             {"a": 1, "b": 1, "(big) a": 1, "b (2)": 1},
         ),
+        ("tid;items\n1;{'a', 'b'}\n2;['a', 7]\n", {"split": ","}, {"a": 2, "b": 1, "7": 1}),
         ("nan,rice\nrice\n", {"blank": []}, {"nan": 1, "rice": 2}),
         ("tid,items\n1,a; b\n2,a;\n3,\n", {"split": ";", "delimiter": ","}, {"a": 2, "b": 1}),
         (

@@ -12,8 +12,7 @@ FILES = {
     for caption, text in re.findall(r"^(`\w+\..*)\n```\w+\n([^`]*)```", PAGE, re.MULTILINE)
     for name in re.findall("`(.*?)`", caption)
 }
-FIRST, *OTHERS = re.findall(r"```console\n([^`]*)```", PAGE)
-RECIPES = [FIRST * ("tuesday" in recipe) + recipe for recipe in OTHERS]
+RECIPES = re.findall(r"```console\n([^`]*)```", PAGE)
 
 
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe.split()[3])

@@ -73,3 +73,11 @@ def test_a_file_in_the_old_record_is_skipped_and_its_correction_is_noticed(
     assert shop.execute("SELECT string_agg(item, ' ' ORDER BY item) FROM sales").fetchone() == (
         "38 39 39 47 49",
     )
+
+
+def test_a_file_in_the_old_record_can_be_redone_but_not_left_out(model, shop, file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shop.execute(TABLES)
+    with pytest.raises(Error, match=r"discard the sales of a\.dat"):
+        model.load(file("a.dat", "50 51"), redo=True)
+    assert model.load(file("a.dat", "38 39 47 / 39 48"), redo=True).refresh.baskets == 2
