@@ -100,10 +100,13 @@ def million(curves: Curves) -> float:
         faster("100 changes, running worker", hundred, recompute)
         faster("One new basket, running worker", one, recompute)
         curves.by_history[MILLION] = curves.by_change[100] = hundred, recompute
-        long_run = sales.refreshes(base, 100, 3000)  # Long enough for the waste to be cleared.
+        long_run = sales.refreshes(base, 100, 3000)  # Long enough for most blocks to be rewritten.
         sales.check()
         faster("100 changes, mean of 3,000 in a row", mean(long_run), recompute)
-        faster("The slowest of those", max(long_run), recompute)
+        longer("The slowest of those, beside their median", max(long_run), median(long_run))
+        [(in_use, _)] = sales.connection.execute(SIZES)
+        sizes = megabytes(in_use), megabytes(model), times(in_use / model)
+        row("The model on disk after those, beside as first built", *sizes)
 
         middle, tail = live.latencies(sales, base, floor=sales.floors()[0])
         row("Commit to `rules`, 200 baskets a second: median, 99th", seconds(middle), seconds(tail), "")
