@@ -38,7 +38,7 @@ USABLE = """
     SELECT proname, coalesce(proargnames[:pronargs], '{}') FROM pg_proc
     WHERE pronamespace = 'one'::regnamespace AND prosecdef AND has_function_privilege(oid, 'EXECUTE')
 """
-OWN_TO_A_MODEL = {"knowledge_date", "duration", "lag"}
+OWN_TO_A_MODEL = {"knowledge_date", "duration", "lag", "health", "all_logged"}
 
 
 @pytest.fixture
