@@ -12,7 +12,7 @@ from incdb.capture.catalog.tables import Tree, categories_tree
 from incdb.capture.definition import Definition, Name, Unfollowable, invocation, publications
 from incdb.capture.inspection import inspect_source
 from incdb.capture.inspection.reading import HiddenRows
-from incdb.capture.read import slices
+from incdb.capture.read import contents, slices
 from incdb.capture.read.source_lock import SourceLock, locked_for_a_look, plan_freely, reading
 from incdb.capture.read.watchdog import GaveWay
 from incdb.capture.repair import advice, explaining, lost_time_zone, vanished
@@ -124,9 +124,9 @@ def compared(db: Database, compare: Callable[[Snapshot], T]) -> Iterator[tuple[H
         found = health(db, is_locked=True)
         if found.problem:
             raise Error(found.problem)
-        with slices.where_needed(
-            lock, replace(inspect_source(db, definition).reader, as_arrays=True)
-        ) as reader:
+        unknown = () if db.value("SELECT _knows_returns()") else contents.RETURNS
+        whole = replace(inspect_source(db, definition).reader, as_arrays=True, unknown=unknown)
+        with slices.where_needed(lock, whole) as reader:
             plan_freely(db, nested_loops=False)
             moment = sql.SQL("(SELECT knowledge_date FROM model)")
             return found, compare(Snapshot(found, reader.all_baskets(moment), reader.scanned_baskets(moment)))

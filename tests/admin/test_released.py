@@ -274,3 +274,14 @@ def test_a_role_that_was_granted_views_by_hand_still_reads_them(release):
         with incdb.connect(db.owner) as model:
             assert model.upgrade()
         assert all(reader.execute(f"TABLE incdb.{view}").rowcount for view in views)
+
+
+def test_returns_are_unknown_until_a_refresh_has_compared_the_source():
+    known = "SELECT rich._knows_returns(), incdb._knows_returns(), EXISTS (TABLE rich.returned_lines)"
+    with restored(format_0002) as db, incdb.connect(db.owner, "rich") as model:
+        assert all(each.upgrade() for each in each_model(db, "owner"))
+        assert db.shop.execute(known).fetchone() == (False, True, False)
+        assert db.shop.execute("SELECT FROM rich.change WHERE cause ~ 'amounts of returns'").rowcount == 1
+        assert (model.status().health, model.verify()) == ("stale", [])
+        model.refresh()
+        assert db.shop.execute(known).fetchone() == (True, True, True)

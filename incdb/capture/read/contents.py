@@ -7,10 +7,7 @@ from incdb.postgres.database import commas, compose, fill
 
 LISTED = r"'\x00' || string_agg(textsend({}), '\x00')"
 """The items as the worker takes them. An array takes half as long again to make and send."""
-CHECKED_AMOUNTS = sql.SQL(
-    "CASE WHEN 9e18::int8 < ANY (sold_amounts) OR -9e18::int8 > ANY (sold_amounts)"
-    " THEN _refuse_amount(basket) ELSE sold_amounts END"
-)
+RETURNS = ("returned_items", "returned_amounts")
 
 
 def cutoff(definition: Definition, moment: sql.Composable) -> sql.Composed:
@@ -56,6 +53,7 @@ def details(definition: Definition) -> list[str]:
         "sold_at": definition.time,
         "customer": definition.customer,
         "group_name": definition.group,
+        **dict.fromkeys(RETURNS, definition.value and definition.quantity),
     }
     return [name for name, option in used.items() if option]
 
@@ -82,7 +80,7 @@ def summary(definition: Definition, short_items: bool) -> sql.Composed:
 
 
 def summed_up(definition: Definition, summaries: sql.Composable) -> sql.Composed:
-    """A query of summaries, with `items`, `amounts` and `too_large` added, and the items again as `list`.
+    """A query of summaries, with `items`, `amounts` and the details added, and the items again as `list`.
 
     The planner leaves out whichever of the two forms is not asked for.
     """
@@ -91,12 +89,23 @@ def summed_up(definition: Definition, summaries: sql.Composable) -> sql.Composed
         baskets = compose("capture/contents.netted", summaries=summaries, listed=listed, valued=valued)
     else:
         baskets = fill("SELECT *, line_items AS sold_items, line_list AS sold_list FROM ({}) AS s", summaries)
-    amounts = CHECKED_AMOUNTS if definition.value else sql.SQL("NULL::int8[]")
-    if limit := definition.max_basket_size:
-        return compose("capture/contents.limited", baskets=baskets, amounts=amounts, limit=limit)
-    return fill(
-        "SELECT *, sold_items AS items, sold_list AS list, {} AS amounts FROM ({}) s", amounts, baskets
-    )
+    limit, form = definition.max_basket_size, "{} AS {}"
+    if limit:
+        form = "CASE WHEN too_large IS NULL THEN {} END AS {}"
+    money = commas(fill(form, value, sql.SQL(name)) for name, value in _money(definition).items())
+    if limit:
+        return compose("capture/contents.limited", baskets=baskets, money=money, limit=limit)
+    return fill("SELECT *, sold_items AS items, sold_list AS list, {} FROM ({}) AS s", money, baskets)
+
+
+def _money(definition: Definition) -> dict[str, sql.Composable]:
+    if not definition.value:
+        return {"amounts": sql.SQL("NULL::int8[]")}
+    return {
+        "amounts": compose("capture/contents.checked", sql.Identifier("sold_amounts")),
+        "returned_items": sql.Identifier("unsold_items"),
+        "returned_amounts": compose("capture/contents.checked", sql.Identifier("unsold_amounts")),
+    }
 
 
 def abridged(value: sql.Composable) -> sql.Composed:

@@ -23,6 +23,8 @@ class Reader:
     key: Key
     as_arrays: bool = False
     """Give the items as text[], for a query in the server to work on."""
+    unknown: tuple[str, ...] = ()
+    """Details that the model does not have yet, and that are left out."""
     rows: sql.Composable | None = None
     """Stands in for the source in a FROM clause."""
 
@@ -71,9 +73,9 @@ class Reader:
     def _compose(self, shape: str, keyed_by: str, fresh: sql.Composed, **parts: object) -> sql.Composed:
         key, values = self.key, self.key.numbered(keyed_by)
         digest, key_parts = key.digest(values, self.fingerprint.hashable), key.parts(values)
+        names = ["oldest", *(name for name in contents.details(self.definition) if name not in self.unknown)]
         details, stored = (
-            commas(sql.Identifier(table, name) for name in ("oldest", *contents.details(self.definition)))
-            for table in ("fresh", "stored")
+            commas(sql.Identifier(table, name) for name in names) for table in ("fresh", "stored")
         )
         items = sql.Identifier("fresh", "items" if self.as_arrays else "list")
         fields = {"items": items, "digest": digest, "key_parts": key_parts, "details": details}
