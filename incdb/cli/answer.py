@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from incdb.cli import output
 from incdb.cli.catalogue import Catalogue
+from incdb.cli.cells import MAX_ROWS
+from incdb.errors import LimitError
 from incdb.model import Model
 from incdb.query.arguments import TOP
 from incdb.query.asking import BATCH_ROWS
@@ -62,6 +64,8 @@ class Answer(ExitStack):
         whole = whole or bool(given.keys() & THRESHOLDS and "order_by" not in given)
         if top is None and "top" in question:
             top = question.top or (SHORT_LIST if self.is_table and not whole else None)
+        if output.format_of(self._args) == "xlsx" and question.order and (top is None or top > MAX_ROWS):
+            self._check_fits_workbook(name, given)
         asked = {**given, "top": top, "names": True, "notes": True}
         rest: Iterator[Rows]
         if top is not None and top < BATCH_ROWS and not question.for_each(given):
@@ -73,6 +77,13 @@ class Answer(ExitStack):
         notes = [] if self.catalogue.missed and not first else first.notes
         notes += [HAS_MORE.format(top)] * bool(first.is_cut and top)
         return Listing(first.columns, chain(first, chain.from_iterable(rest)), lesser, notes)
+
+    def _check_fits_workbook(self, name: str, given: Given) -> None:
+        if self.model.has_more_than(MAX_ROWS, name, **given):
+            raise LimitError(
+                f"The answer has more than the {MAX_ROWS:,} rows that a workbook holds. Give a threshold or"
+                f" --top N{', add --best for the short list' * ('rules' in name)}, or write a .csv file."
+            )
 
     def cut(self, listing: Listing) -> Listing:
         """The rows up to --top. Without that, a table gets a screenful and an export gets all."""
@@ -118,9 +129,8 @@ class Answer(ExitStack):
         items = max(
             (place + 1 for place, column in enumerate(shown[:2]) if column in NAME_COLUMNS), default=0
         )
-        shown = list(
-            dict.fromkeys([*shown[:items], *(name for name in MONEY_COLUMNS if name in shown), *shown])
-        )
+        money = [name for name in MONEY_COLUMNS if name in shown]
+        shown = list(dict.fromkeys([*shown[:items], *money, *shown]))
         return shown, [self._cell(listing.columns, column, named.get(column)) for column in shown]
 
     def _for_workbook(

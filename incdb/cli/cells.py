@@ -8,6 +8,8 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
 
+from incdb.query.rows import Money
+
 Row = Sequence[object]
 
 # What a terminal would obey and not show: control characters, line separators and overrides of direction.
@@ -16,7 +18,9 @@ UNPRINTABLE = re.compile(
 )
 NEEDS_QUOTES = re.compile(r'[{},;"\\]|[^\S ]|^ | $|^$|^null$', re.IGNORECASE)
 JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
-NUMBERS = {int, float, Decimal}
+NUMBERS = {int, float, Decimal, Money}
+MAX_ROWS = 1_048_575
+"""Below the header of a workbook."""
 
 
 def is_number(value: object) -> bool:
@@ -63,6 +67,8 @@ def _jsonable(value: object) -> object:
     match value:
         case None | str() | int():
             return value
+        case Money():
+            return _jsonable(value.exact)
         case float():
             return value if math.isfinite(value) else json.dumps(value)
         case Decimal():

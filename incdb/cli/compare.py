@@ -2,9 +2,7 @@
 
 import logging
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 from incdb.cli import options, questions
@@ -14,7 +12,6 @@ from incdb.model import Model
 from incdb.query.arguments import GROUPS, TIMES
 from incdb.query.questions import QUESTIONS
 from incdb.query.remarks import described
-from incdb.query.rows import NAME_COLUMNS
 from incdb.words import plural
 
 log = logging.getLogger("incdb")
@@ -22,8 +19,7 @@ log = logging.getLogger("incdb")
 Segment = dict[str, Any]
 """Keywords for `Model.segment`."""
 
-OF_ONE_DIRECTION = ("change", "confidence_before", "confidence_after", "z")
-MAX_GROUPS, RULES_JUDGED = 12, 100
+MAX_GROUPS = 12
 
 
 def register(commands: options.Commands) -> None:
@@ -47,16 +43,10 @@ def compare(answer: Answer, given: dict[str, Any], args: Namespace) -> None:
     if args.before is None:
         for side, segment in (("before", before), ("after", after)):
             log.info(f"{side.title()}: {plural(len(keys[side]), 'basket')} {described(**segment)}.")
-    if args.all or args.before is not None or not answer.is_table:
+    if args.all or args.before is not None or not answer.is_table or given.get("max_length", 2) != 2:
         answer.show(answer.ask("compare_rules", given | keys, whole=True))
-        return
-    pairs = answer.ask("compare_rules", {"max_length": 2, **given, **keys, "top": None}, whole=True)
-    rows = _each_pair_once(_habits(model, args, pairs.rows, **keys))
-    found = answer.cut(pairs._replace(rows=rows, lesser=(*pairs.lesser, *OF_ONE_DIRECTION)))
-    if model.sales_period().has_customer:
-        found = found.with_column("customers_before", partial(_customers, model, args, before))
-        found = found.with_column("customers_after", partial(_customers, model, args, after))
-    answer.show(found)
+    else:
+        answer.show(answer.ask("compare_pairs", given | keys | {"max_length": None}))
 
 
 def _two_segments(model: Model, chosen: Segment, args: Namespace) -> tuple[Segment, Segment]:
@@ -75,61 +65,27 @@ def _two_segments(model: Model, chosen: Segment, args: Namespace) -> tuple[Segme
     return chosen | {"groups": [group.name for group in model.groups() if group.name not in groups]}, chosen
 
 
-def _each_pair_once(rules: Iterable[Any]) -> Iterator[Any]:
-    """A rule and its reverse have the same lift, so one of them says it all."""
-    seen = set()
-    for rule in rules:
-        if (items := frozenset(rule.antecedent + rule.consequent)) not in seen:
-            seen.add(items)
-            yield rule
-
-
-def _habits(
-    model: Model, args: Namespace, rules: Iterable[Any], before: list[str], after: list[str]
-) -> Iterator[Any]:
-    """Leave out a rule that, on the side where it is more common, comes from a few customers."""
-    rules = iter(rules)
-    while batch := list(islice(rules, RULES_JUDGED)):
-        itemsets = [rule.antecedent + rule.consequent for rule in batch]
-        verdicts = [model.are_habits(itemsets, side, args.level) for side in (before, after)]
-        for rule, habit_before, habit_after in zip(batch, *verdicts, strict=True):
-            if habit_after if (rule.support_after or 0) >= (rule.support_before or 0) else habit_before:
-                yield rule
-
-
-def _customers(model: Model, args: Namespace, segment: Segment, rule: dict[str, Any]) -> int | None:
-    return model.customers_of(rule["antecedent"] + rule["consequent"], args.level, **segment)
-
-
 def _side_by_side(answer: Answer, given: dict[str, Any], period: Segment, args: Namespace) -> None:
-    """The groups take turns, each bringing the next rule that most sets it apart from the others."""
-    if len(args.groups) > MAX_GROUPS or args.all:
+    """The groups take turns, each bringing the next pair that sets it apart."""
+    model, groups, top = answer.model, args.groups, given.get("top", SHORT_LIST)
+    if len(groups) > MAX_GROUPS or args.all:
         raise UsageError(f"compare takes up to {MAX_GROUPS} groups, and --all only with one or two.")
-    model, top = answer.model, given.pop("top", SHORT_LIST)
-    keys = {group: model.segment(groups=[group], **period) for group in args.groups}
-    log.info(" ".join(f"{group}: {plural(len(baskets), 'basket')}." for group, baskets in keys.items()))
-    asked: dict[str, Any] = {"max_length": 2} | given
+    asked = {"level": args.level, "min_count": args.min_count, "top": top, "names": True, "notes": True}
+    found = model.ask("group_differences", groups=groups, **period, **asked)
+    turns = zip_longest(
+        *([row for row in found if (row.group_name, len(row.items)) == (name, 2)] for name in groups)
+    )
+    pairs = {tuple(row.items): row for row in chain.from_iterable(turns) if row}
+    figures = [(figure, group) for figure in ("lift", "count", "confidence") for group in groups]
+    named = args.level is None
 
-    def leaders(group: str) -> tuple[Sequence[str], Iterator[Any]]:
-        others = [key for other in keys if other != group for key in keys[other]]
-        found = model.compare_rules(others, keys[group], **asked, top=RULES_JUDGED + 2 * top, names=True)
-        return found.columns, _habits(model, args, found, others, keys[group])
+    def widened(pair: Any) -> list[object]:
+        sides = [[item] for item in [*pair.items, *(pair.names if named else ())]]
+        there = {row.group_name: row for row in model.by_group(sides[0], sides[1], args.level, **period)}
+        return [*sides, *(getattr(there.get(group), figure, None) for figure, group in figures)]
 
-    columns, queues = zip(*map(leaders, keys), strict=True)
-    in_turn = (rule for rule in chain.from_iterable(zip_longest(*queues)) if rule)
-    sides = [column for column in columns[0] if column in (*NAME_COLUMNS, *NAME_COLUMNS.values())]
-    figures = [(figure, group) for figure in ("lift", "count", "confidence") for group in keys]
-
-    def widened(rule: Any) -> list[object]:
-        found = {
-            row.group_name: row
-            for row in model.by_group(rule.antecedent, rule.consequent, args.level, **period)
-        }
-        return [
-            *(getattr(rule, side) for side in sides),
-            *(getattr(found.get(group), figure, None) for figure, group in figures),
-        ]
-
-    rules = islice(_each_pair_once(in_turn), top)
-    listing = Listing([*sides, *(f"{figure} {group}" for figure, group in figures)], map(widened, rules))
-    answer.show(listing._replace(lesser=[f"confidence {group}" for group in keys]))
+    columns = ["antecedent", "consequent", *["antecedent_names", "consequent_names"] * named]
+    columns += [f"{figure} {group}" for figure, group in figures]
+    rows = map(widened, [*pairs.values()][:top])
+    notes = found.notes if pairs else ["No pair sets one of these groups apart by more than chance explains."]
+    answer.show(Listing(columns, rows, [f"confidence {group}" for group in groups], notes))

@@ -74,9 +74,15 @@ def run(given: Model, args: Namespace) -> None:
 
 def _show_rules(heading: str, rules: list[Any]) -> None:
     output.write(
-        [heading, "sales beyond chance", "baskets", "confidence %", "lift"],
+        [heading, "sales beyond chance", "baskets", "confidence %", "adjusted lift"],
         [
-            (_title(rule), round(rule.extra_value), rule.count, _percent(rule.confidence), _tenths(rule.lift))
+            (
+                _title(rule),
+                round(rule.excess),
+                rule.count,
+                _percent(rule.confidence),
+                _tenths(rule.adjusted_lift),
+            )
             for rule in rules
         ],
     )

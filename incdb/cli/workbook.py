@@ -15,11 +15,11 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
-from incdb.cli.cells import Row, is_number, printable, to_text
+from incdb.cli.cells import MAX_ROWS, Row, is_number, printable, to_text
 from incdb.errors import LimitError
 
-MAX_ROWS, MAX_LETTERS, MAX_DIGITS = 1_048_575, 32_767, 15
-"""What Excel holds: rows below the header, letters in a cell, and digits in a number."""
+MAX_LETTERS, MAX_DIGITS = 32_767, 15
+"""What Excel holds: letters in a cell, and digits in a number."""
 ROWS_MEASURED, WIDEST = 1000, 60
 ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 """Excel reads `_x0041_` as the letter A, unless its first underscore is written in that way too."""

@@ -14,6 +14,8 @@ from incdb.errors import UsageError, check_choice
 
 Items: TypeAlias = str | int | Iterable[object]
 """One item or several. Each is taken as its text."""
+Day: TypeAlias = str | date
+"""A day in the model's time zone, also as ISO 8601 text."""
 Moment: TypeAlias = str | date | datetime
 """A date or a time, also as ISO 8601 text. Unless it names a time zone, it is in the model's."""
 
@@ -139,6 +141,8 @@ LIMIT = TOP.but(clause="limit")
 """For a function that has no `top` of its own."""
 ITEMSET = Argument("items", ITEMS, "the items", required=True)
 BASKETS = Argument("baskets", NAMES, "the keys of a segment's baskets")
+
+WITHIN = Argument("within", TEXT._replace(metavar="CATEGORY"), "only those with a product of this category")
 
 GROUPS = Argument("groups", NAMES, "only this branch, country or channel (repeatable)", flag="--in-group")
 SINCE = Argument("since", DAY, "only the baskets from this date on")

@@ -9,6 +9,7 @@ from typing import Any
 import psycopg
 from psycopg import errors, sql
 from psycopg.rows import tuple_row
+from psycopg.types.numeric import NumericBinaryLoader
 
 from incdb.errors import Error, LimitError, UsageError, check_choice
 from incdb.postgres.database import Database, describe
@@ -16,7 +17,7 @@ from incdb.query import remarks
 from incdb.query.arguments import MOST, PRODUCT, Items, texts
 from incdb.query.question import Given, Question
 from incdb.query.questions import QUESTIONS
-from incdb.query.rows import MONEY_COLUMNS, NAME_COLUMNS, Rows
+from incdb.query.rows import MONEY_COLUMNS, NAME_COLUMNS, Money, Rows
 
 BATCH_ROWS = 10_000
 
@@ -37,6 +38,13 @@ def refusals() -> Iterator[None]:
         raise LimitError(describe(error)) from error
     except errors.ObjectNotInPrerequisiteState as error:
         raise Error(describe(error)) from error
+
+
+class _MoneyLoader(NumericBinaryLoader):
+    """Every numeric column of an answer is an amount."""
+
+    def load(self, data: Any) -> Any:
+        return Money(super().load(data))
 
 
 class Asking:
@@ -85,6 +93,15 @@ class Asking:
                 rows.notes = remarks.on(self.ask, question, given, rows)
         return rows
 
+    def has_more_than(self, rows: int, name: str, /, **given: Any) -> bool:
+        """Whether an answer is longer than that, without fetching or ordering it."""
+        question = QUESTIONS[name]
+        query = sql.SQL("SELECT FROM {} OFFSET {} LIMIT 1").format(
+            question.rows(question.checked(given)), rows
+        )
+        with self.snapshot():
+            return bool(self.db.execute(query).rowcount)
+
     def _ask(self, name: str, arguments: Given) -> Rows:
         """For a method that takes just the question's arguments, and passes its `locals()`."""
         return self.ask(name, **{key: value for key, value in arguments.items() if key != "self"})
@@ -123,6 +140,7 @@ class Asking:
             if on_server
             else connection.cursor(row_factory=tuple_row)
         )
+        cursor.adapters.register_loader("numeric", _MoneyLoader)
         known: dict[str, str] = {}
         with cursor:
             columns = [column.name for column in cursor.execute(query, binary=True).description or ()]
@@ -137,6 +155,6 @@ class Asking:
 
 def _of_products(question: Question, values: Given) -> Collection[str]:
     """The columns that hold products. At a level, only a column that is also a product argument does."""
-    if "level" not in values:
+    if "level" not in values or question.always_products:
         return NAME_COLUMNS
     return [argument.name for argument in question.arguments if argument.kind is PRODUCT]

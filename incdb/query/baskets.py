@@ -1,6 +1,5 @@
 """Questions about the baskets that hold some items: their value, customers, times and groups."""
 
-from datetime import date
 from decimal import Decimal
 from typing import Any, Literal, cast
 
@@ -9,7 +8,7 @@ from psycopg.rows import tuple_row
 
 from incdb.errors import UsageError
 from incdb.postgres.database import compose
-from incdb.query.arguments import Items, Moment
+from incdb.query.arguments import Day, Items, Moment
 from incdb.query.asking import Asking
 from incdb.query.rows import Rows
 
@@ -21,7 +20,8 @@ class Baskets(Asking):
 
     def value_of(self, items: Items, level: str | None = None) -> Decimal | None:
         """The amounts of these items, summed over the baskets that hold them all."""
-        return cast(Decimal | None, self._ask("value_of", locals())[0][0])
+        [(value,)] = self._ask("value_of", locals())
+        return None if value is None else cast(Decimal, value.exact)
 
     def customers_of(
         self,
@@ -71,7 +71,9 @@ class Baskets(Asking):
         """The groups, the largest first."""
         return self._ask("groups", locals())
 
-    def item_counts(self, level: str | None = None, *, names: bool = False) -> Rows:
+    def item_counts(
+        self, level: str | None = None, within: str | None = None, *, names: bool = False
+    ) -> Rows:
         """Every item, or every category of a level, with its count and value. The best-sellers come first."""
         return self._ask("item_counts", locals())
 
@@ -99,20 +101,53 @@ class Baskets(Asking):
 
     def rising(
         self,
-        since: str | date | None = None,
-        until: str | date | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
         groups: Items | None = None,
         level: str | None = None,
         top: int | None = None,
         falling: bool = False,
+        within: str | None = None,
         *,
         names: bool = False,
     ) -> Rows:
         """The items whose share of the baskets rose most clearly, against as many days before `since`."""
         return self._ask("rising", locals())
 
+    def rising_pairs(
+        self,
+        since: Day | None = None,
+        until: Day | None = None,
+        groups: Items | None = None,
+        level: str | None = None,
+        top: int = 20,
+        falling: bool = False,
+        within: str | None = None,
+        min_count: int | None = None,
+        *,
+        names: bool = False,
+    ) -> Rows:
+        """The same for pairs that really belong together in the period."""
+        return self._ask("rising_pairs", locals())
+
+    def group_differences(
+        self,
+        groups: Items | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+        level: str | None = None,
+        top: int = 10,
+        within: str | None = None,
+        max_length: int = 2,
+        min_count: int | None = None,
+        *,
+        names: bool = False,
+    ) -> Rows:
+        """For each group, the products and then the pairs that are clearly more common than in the others."""
+        return self._ask("group_differences", locals())
+
     def next_purchases(
         self, items: Items, top: int = 10, level: str | None = None, *, names: bool = False
     ) -> Rows:
-        """What customers who bought all these items buy on their next trip, the most beyond chance first."""
+        """What customers who bought all these items buy on their next trip, the weak rows last."""
         return self._ask("next_purchases", locals())

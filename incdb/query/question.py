@@ -15,7 +15,6 @@ Given: TypeAlias = Mapping[str, Any]
 """Arguments by name. None stands for the default."""
 Ask: TypeAlias = Callable[..., Rows]
 """Asks a question by its name and keywords."""
-Remark: TypeAlias = str | Callable[[Ask, Given], str]
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,9 @@ class Question:
     arguments: tuple[Argument, ...] = ()
     command: str | None = None
     """The command that asks it. Some are asked by a command of their own in `incdb/cli/` instead."""
-    why_none: Remark = ""
+    why_none: str | Callable[[Ask, Given], str] = ""
     """Why an answer may have no rows, and what to try."""
-    note: Remark = ""
+    note: str | Callable[[Ask, Given, Rows], str] = ""
     """What the reader of an answer with rows should know, such as what it leaves out."""
     top: int | None = None
     """The function's own default for `top`, if it has one."""
@@ -41,6 +40,8 @@ class Question:
     """The columns that a table for reading leaves out."""
     after_names: tuple[str, ...] = ()
     """The columns that end a row, also when names or measures are added to it."""
+    always_products: bool = False
+    """Its items are products even when it is given a `level`."""
     needs_baskets: bool = False
     """It shows single baskets, so a plain reader may not ask it."""
     savable: bool = False

@@ -9,12 +9,16 @@ from incdb.query.rows import Rows
 from incdb.words import plural
 
 GROUPS_LISTED = 10
+LEFT_OUT = "What chance or a few customers explain is left out, and so are near copies of a listed pair."
 
 
 def on(ask: Ask, question: Question, given: Given, rows: Rows) -> list[str]:
     given = {name: value for name, value in given.items() if value is not None}
-    remark = question.note if rows else _why_nothing(ask, given) or question.why_none
-    sentence = remark if isinstance(remark, str) else remark(ask, given)
+    if rows:
+        sentence = question.note(ask, given, rows) if callable(question.note) else question.note
+    else:
+        why = _why_nothing(ask, given) or question.why_none
+        sentence = why(ask, given) if callable(why) else why
     return [sentence] if sentence else []
 
 
@@ -26,6 +30,10 @@ def _why_nothing(ask: Ask, given: Given) -> str | None:
         return "--top 0 asks for no rows."
     if any(given.get(name) == [] for name in ("baskets", "before", "after")):
         return f"The segment has no baskets. {period(ask)}"
+    if given.keys() & {"since", "until"} and (sales := ask("sales_period")[0]).first_day:
+        since, until = str(given.get("since", ""))[:10], str(given.get("until", "9999"))[:10]
+        if since > str(sales.last_day) or until <= str(sales.first_day):
+            return f"The segment has no baskets. {period(ask)} Try another --since or --until."
     return None
 
 
@@ -74,7 +82,7 @@ def no_itemsets(ask: Ask, given: Given) -> str:
         max_length=length,
         containing=wanted or None,
         top=1,
-        **{name: given[name] for name in ("level", "baskets") if name in given},
+        **{name: given[name] for name in ("level", "baskets", "groups", "since", "until") if name in given},
     )
     if not found:
         return "Nothing of that kind is in enough baskets. Try fewer items, or a lower --min-count."
@@ -92,8 +100,55 @@ def no_suggestions(_: Ask, given: Given) -> str:
     return "The cart is empty. Give its items, or a --customer who has bought something."
 
 
-def suggestions(_: Ask, given: Given) -> str:
-    return "A suggestion with no rule comes from what the customer has bought before." * ("customer" in given)
+def suggestions(_: Ask, given: Given, rows: Rows) -> str:
+    usual = any(row.antecedent is None for row in rows)
+    return "A suggestion with no rule comes from what the customer has bought before." * usual
+
+
+def best_pairs(_: Ask, given: Given, rows: Rows) -> str:
+    if rows[0].value is None:
+        return f"Ordered by excess, which is a pair's baskets beyond chance. {LEFT_OUT}"
+    return (
+        "A pair's value is what its two items earned in the baskets that hold both. The list is ordered by"
+        f" excess, which is the part of that beyond chance. {LEFT_OUT}"
+    )
+
+
+def weak_rows(_: Ask, given: Given, rows: Rows) -> str:
+    borrowed = " A row with a via has the figures of that whole category." * any(
+        getattr(row, "via", None) for row in rows
+    )
+    if all(row.weak for row in rows):
+        return (
+            f"Nothing here stands out from chance, so every row is weak: a guess, and no finding.{borrowed}"
+        )
+    return f"A weak row could be chance, or the habit of a few customers.{borrowed}" * any(
+        row.weak for row in rows
+    )
+
+
+def substitutes(ask: Ask, given: Given, rows: Rows) -> str:
+    by = "shared customers" if ask("sales_period")[0].has_customer else "shared companions"
+    sentence = f"Ranked by {by} beyond chance, within the nearest category if there are categories."
+    if len(wanted := texts(given.get("containing"))) == 1:
+        companions = {row.companion for row in ask("companions", item=wanted[0], top=100) if not row.weak}
+        if both := sum(bool(companions & {*row.items}) for row in rows):
+            sentence += f" Of these, {both} are also bought with it, and may be parts of a set."
+    return sentence
+
+
+def at_risk(ask: Ask, given: Given, _: Rows) -> str:
+    [sales] = ask("sales_period")
+    scope = "" if "within" in given else "Of the 200 products that sell least; name a category for others. "
+    what = "a product's sales" if sales.has_value else "a product's baskets"
+    if not sales.has_customer:
+        return (
+            f"{scope}Without --customer, nobody is known to buy a substitute, so all of {what} are at risk."
+        )
+    return (
+        f"{scope}At risk are {what} to unknown customers, and to those who have never bought one of its first"
+        " three substitutes."
+    )
 
 
 def no_substitutes(_: Ask, given: Given) -> str:
@@ -109,7 +164,10 @@ def no_rise(ask: Ask, given: Given) -> str:
     )
 
 
-def rise(ask: Ask, given: Given) -> str:
+def rise(ask: Ask, given: Given, _: Rows) -> str:
     days = described(*map(given.get, ("groups", "since", "until")))
     days = days if "since" in given else f"in the last 28 days of sales {days}".strip()
-    return f"The share of the baskets {days}, against as many days before. {period(ask)}"
+    return (
+        f"The share of the baskets {days}, against as many days before. {period(ask)} What chance or a few"
+        " customers explain is left out."
+    )

@@ -3,8 +3,9 @@
 import operator
 from collections import namedtuple
 from collections.abc import Collection, Iterable, Sequence
+from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 NAME_COLUMNS = {
     "item": "name",
@@ -16,7 +17,33 @@ NAME_COLUMNS = {
     "consequent": "consequent_names",
 }
 """The columns that hold items, each with the column that holds their names."""
-MONEY_COLUMNS = ("extra_value", "value")
+MONEY_COLUMNS = ("excess", "at_risk", "net_value", "extra_value", "value", "basket_value")
+
+
+class Money(float):
+    """An amount. It is a float, so that a data frame gets a column of numbers, and it keeps every digit."""
+
+    __slots__ = ("exact",)
+    exact: Decimal
+
+    def __new__(cls, exact: Decimal) -> Self:
+        amount = super().__new__(cls, exact)
+        amount.exact = exact
+        return amount
+
+    def __getnewargs__(self) -> tuple[Any]:
+        return (self.exact,)
+
+    def __repr__(self) -> str:
+        return f"{self.exact:f}"
+
+    def __eq__(self, other: object) -> bool:
+        return self.exact == other if isinstance(other, Decimal) else super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = float.__hash__
 
 
 @cache

@@ -4,7 +4,7 @@ from functools import partialmethod
 from typing import Any, Literal
 
 from incdb.errors import UsageError, check_choice
-from incdb.query.arguments import Items, texts
+from incdb.query.arguments import Day, Items, texts
 from incdb.query.asking import Asking
 from incdb.query.question import Given
 from incdb.query.rows import Rows
@@ -21,21 +21,22 @@ def for_itemsets(given: Given) -> tuple[str, Given]:
     """The question that lists these itemsets, and its arguments."""
     given = dict(given)
     check_choice("kind", kind := given.pop("kind", "frequent"), tuple(KINDS))
-    if given.get("baskets") is None:
-        return KINDS[kind], given
-    if kind != "frequent":
+    if kind != "frequent" and _has_segment(given):
         raise UsageError(f"A segment has frequent itemsets and rules, but not the kind {kind!r}.")
-    return "itemsets_in", given
+    return KINDS[kind] if given.get("baskets") is None else "itemsets_in", given
 
 
 def for_rules(given: Given) -> tuple[str, Given]:
     """The same for rules."""
-    in_segment = given.get("baskets") is not None
     if given.get("alpha") is None:
-        return "rules_in" if in_segment else "rules", {**given, "correction": None}
-    if in_segment:
+        return "rules" if given.get("baskets") is None else "rules_in", {**given, "correction": None}
+    if _has_segment(given):
         raise UsageError("Significance is tested on the whole model. Leave out the segment, or the test.")
     return "significant_rules", given
+
+
+def _has_segment(given: Given) -> bool:
+    return any(given.get(name) is not None for name in ("baskets", "groups", "since", "until"))
 
 
 class Rules(Asking):
@@ -50,6 +51,9 @@ class Rules(Asking):
         containing: Items | None = None,
         level: str | None = None,
         baskets: Items | None = None,
+        groups: Items | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
         order_by: str = "count",
         top: int | None = None,
         names: bool = False,
@@ -77,6 +81,9 @@ class Rules(Asking):
         consequent: Items | None = None,
         max_length: int | None = None,
         level: str | None = None,
+        groups: Items | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
         *,
         baskets: Items | None = None,
         min_lift: float | None = None,
@@ -112,3 +119,18 @@ class Rules(Asking):
     ) -> Rows:
         """The rules that hold in either of two segments of baskets, the clearest change of lift first."""
         return self._ask("compare_rules", locals())
+
+    def compare_pairs(
+        self,
+        before: Items,
+        after: Items,
+        min_support: float | None = None,
+        min_confidence: float | None = None,
+        min_count: int | None = None,
+        level: str | None = None,
+        top: int = 20,
+        *,
+        names: bool = False,
+    ) -> Rows:
+        """The real pairs that are clearly more common in one of two segments, the clearest first."""
+        return self._ask("compare_pairs", locals())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from incdb.query.arguments import Items
+from incdb.query.arguments import Day, Items
 from incdb.query.asking import Asking
 from incdb.query.rows import Rows
 
@@ -21,7 +21,15 @@ class Suggestions(Asking):
         return self._ask("recommend", locals())
 
     def companions(
-        self, item: object = None, top: int | None = 10, level: str | None = None, *, names: bool = False
+        self,
+        item: object = None,
+        top: int | None = 10,
+        level: str | None = None,
+        groups: Items | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+        *,
+        names: bool = False,
     ) -> Rows:
         """What belongs with a product, best first. With no item, every product's list."""
         return self._ask("companions", locals())
@@ -48,11 +56,29 @@ class Suggestions(Asking):
         min_support: float | None = None,
         min_confidence: float | None = None,
         baskets: Items | None = None,
+        groups: Items | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+        within: str | None = None,
         *,
         names: bool = False,
     ) -> Rows:
-        """A short list of rules worth acting on: frequent, strong, significant, and unlike each other."""
+        """The pairs that pass the test of evidence and are unlike each other, the highest excess first."""
         return self._ask("best_rules", locals())
+
+    def range_review(
+        self,
+        within: str | None = None,
+        top: int = 50,
+        level: str | None = None,
+        groups: Items | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+        *,
+        names: bool = False,
+    ) -> Rows:
+        """The products of a category, or those that sell least, the least sales at risk first."""
+        return self._ask("range_review", locals())
 
     def are_habits(
         self, itemsets: Iterable[Items], baskets: Items | None = None, level: str | None = None

@@ -1,5 +1,9 @@
 -- name: item_counts
-(SELECT item, count, value FROM item_counts WHERE level IS NOT DISTINCT FROM (SELECT name FROM _level_of({}))) AS items;
+(
+    SELECT item, count, value, net_value FROM item_counts
+    WHERE level IS NOT DISTINCT FROM (SELECT name FROM _level_of({level}))
+        AND ({within}::text IS NULL OR item IN (SELECT unnest(_within({within}, {level}))))
+) AS items;
 
 -- name: columns_of
 -- Here and below, a line break ends any comment in the user's query.

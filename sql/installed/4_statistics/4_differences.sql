@@ -1,7 +1,7 @@
 -- How clearly a figure differs between two sets of baskets.
 
--- The difference of two confidences in standard errors, by the test for two proportions.
-CREATE FUNCTION _confidence_z(k1 float8, a1 float8, k2 float8, a2 float8) RETURNS float8
+-- The difference of two proportions, k2 / a2 - k1 / a1, in standard errors.
+CREATE FUNCTION _proportion_z(k1 float8, a1 float8, k2 float8, a2 float8) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (k2 * a1 - k1 * a2) / nullif(sqrt((k1 + k2) * (a1 + a2 - k1 - k2) * a1 * a2 / nullif(a1 + a2, 0)), 0);
 

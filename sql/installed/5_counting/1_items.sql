@@ -59,16 +59,6 @@ BEGIN ATOMIC
     SELECT (SELECT code FROM item WHERE level = $2 AND id = $1) OFFSET 0;
 END;
 
--- A product's categories, by level.
-CREATE FUNCTION _categories_of(code text) RETURNS text[]
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN (SELECT names FROM category WHERE code = $1);
-
--- The first level at which there is a category, or NULL.
-CREATE FUNCTION _finest_level(names text[]) RETURNS int
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE WHEN cardinality(array_remove(names, NULL)) > 0 THEN array_position(names, (array_remove(names, NULL))[1]) END;
-
 CREATE FUNCTION _sorted_items(items text[]) RETURNS text[]
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN ARRAY(SELECT DISTINCT item COLLATE "C" FROM unnest(items) AS item ORDER BY 1);

@@ -58,3 +58,33 @@ BEGIN
     END IF;
     RETURN _time_zone();
 END $$;
+
+-- The sorted TIDs of the baskets that have these keys and are of these groups and days, or NULL if none of that is asked.
+-- A plain reader gets no segment so small that its figures would be those of a few baskets or customers.
+CREATE FUNCTION _segment(question text, keys text[], groups text[], since date, until date) RETURNS int[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    tids int[];
+    is_small boolean;
+    opening timestamptz;
+    ending timestamptz;
+BEGIN
+    IF keys IS NOT NULL THEN
+        PERFORM _require_baskets('A segment by its keys');
+        tids := _tids_of(keys);
+    END IF;
+    IF num_nonnulls(groups, since, until) > 0 THEN
+        opening := _moment_of(since, _time_zone());
+        ending := _moment_of(until, _time_zone());
+        PERFORM _check_segment(question, groups, opening, ending);
+        SELECT coalesce(array_agg(tid ORDER BY tid), '{}'),
+            count(*) < 20 OR count(DISTINCT customer COLLATE "C") < 5 AND 10 * count(customer) >= count(*)
+        INTO tids, is_small FROM _baskets_in(groups, opening, ending) WHERE tids IS NULL OR tid = ANY (tids);
+        IF is_small AND _least_count() > 1 THEN
+            RAISE insufficient_privilege USING MESSAGE =
+                'The segment has fewer than 20 baskets or five customers. Choose a wider one, or have'
+                ' `incdb grant ROLE --baskets` run.';
+        END IF;
+    END IF;
+    RETURN tids;
+END $$;

@@ -15,28 +15,26 @@ CREATE FUNCTION _default_support(m levels, baskets int) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN greatest((m).min_count::float8 / nullif((m).baskets, 0), least(5, (m).min_count)::float8 / nullif(baskets, 0));
 
--- A question with the defaults filled in. `keys` are those of a segment's baskets.
+-- A question with the defaults filled in. `segment` comes from `_segment`.
 CREATE FUNCTION _question(
     level text, min_support float8, min_count bigint, max_length int DEFAULT NULL, containing text[] DEFAULT NULL,
-    keys text[] DEFAULT NULL
+    segment int[] DEFAULT NULL
 ) RETURNS question
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
 DECLARE
     m CONSTANT levels := _level_of(level);
     any_length CONSTANT int := 2147483647;
-    segment int[];
     baskets int := m.baskets;
     needed int;
 BEGIN
-    IF keys IS NOT NULL THEN
-        segment := _tids_of(keys);
+    IF segment IS NOT NULL THEN
         IF m.level > 0 THEN
             segment := ARRAY(SELECT tid FROM _contents_of(segment, m.level));
         END IF;
         baskets := cardinality(segment);
     END IF;
     needed := _threshold(min_support, min_count, baskets);
-    IF needed IS NULL AND keys IS NOT NULL THEN
+    IF needed IS NULL AND segment IS NOT NULL THEN
         needed := _threshold(least(_default_support(m, baskets), 1), least(5, m.min_count), baskets);
     END IF;
     RETURN (

@@ -142,11 +142,11 @@ BEGIN
                 SELECT unnest(others) AS other, place::int
                 FROM ROWS FROM (unnest(baskets) AS (others int[])) WITH ORDINALITY AS basket (others, place)
             )
-            SELECT other, count(*)::int, CASE WHEN max_length > given + 2
-                THEN _bitmap(array_agg(place), rarest.count) END AS bits
-            FROM line
-            WHERE other IN (SELECT other FROM line GROUP BY other HAVING count(*) >= pair_floor)
+            SELECT other, count(*)::int, _bitmap(array_agg(place), rarest.count) AS bits FROM line
+            WHERE max_length > given + 2 AND other IN (SELECT other FROM line GROUP BY other HAVING count(*) >= pair_floor)
             GROUP BY other
+            UNION ALL
+            SELECT other, count(*)::int, NULL FROM line WHERE max_length = given + 2 GROUP BY other HAVING count(*) >= pair_floor
         ) AS pair
         WHERE max_length > given + 1
         UNION ALL (

@@ -53,10 +53,15 @@ END;
 COMMENT ON FUNCTION baskets_with IS 'The keys of the baskets that hold all these items.';
 
 CREATE VIEW item_counts AS
-SELECT name AS level, code AS item, item.count, value
+SELECT name AS level, code AS item, item.count, value,
+    CASE WHEN (SELECT _knows_returns()) THEN trim_scale(value + coalesce(returned, 0)) END AS net_value
 FROM levels JOIN item USING (level)
-    LEFT JOIN (SELECT key, value FROM stored WHERE length = 1) AS single ON valued AND key = _item_key(code, seed);
-COMMENT ON VIEW item_counts IS 'Every product and category with its count and value, however rare.';
+    LEFT JOIN (SELECT key, value FROM stored WHERE length = 1) AS single ON valued AND key = _item_key(code, seed)
+    LEFT JOIN (
+        SELECT level, CASE level WHEN 0 THEN code ELSE names[level] END AS code, _as_value(sum(amount)) AS returned
+        FROM returned_lines LEFT JOIN category USING (code) CROSS JOIN level GROUP BY 1, 2
+    ) AS returns USING (level, code);
+COMMENT ON VIEW item_counts IS 'Every product and category, however rare, with its count, its value, and that less all returns.';
 CALL _open_to_readers('item_counts');
 
 CREATE VIEW floors AS

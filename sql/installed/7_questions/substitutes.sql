@@ -46,7 +46,7 @@ BEGIN ATOMIC
     FROM _latest_tids((own).id, 10000) AS tids, least(cardinality(tids), 500) AS size, LATERAL (
         SELECT array_agg(tids[(step * cardinality(tids) + size - 1) / size]) FROM generate_series(1, size) AS step
     ) AS spread (sample), _bought_with(sample, shop, size::float8 / (own).count)
-    WHERE id <> (own).id AND count > 2 AND beyond_chance LIMIT 8;
+    WHERE id <> (own).id AND count > 2 AND is_lead LIMIT 8;
 END;
 
 -- One of those two lists for each of these items.
@@ -104,8 +104,8 @@ SET enable_nestloop = off SET enable_mergejoin = off SET work_mem = '16MB' AS $$
 #variable_conflict use_column
 DECLARE
     ids CONSTANT int[] := _item_ids(products);
-    shop CONSTANT baseline := _baseline(0, cardinality(ids));
-    with_customers CONSTANT boolean := _has_option('customer');
+    shop CONSTANT baseline := _baseline(_level_of(NULL), NULL, cardinality(ids));
+    with_customers CONSTANT boolean := shop.knows_most_customers IS NOT NULL;
 BEGIN
     RETURN QUERY
     WITH by_customers AS (
@@ -124,11 +124,11 @@ BEGIN
         SELECT finest, name, other FROM (
             SELECT finest, name, sold.id AS other,
                 row_number() OVER (PARTITION BY finest, name ORDER BY count DESC, code COLLATE "C") AS place
-            FROM (SELECT code, unnest(names) AS name, generate_subscripts(names, 1) AS finest FROM category) AS shelved
-                JOIN (SELECT DISTINCT finest, names[finest] AS name FROM product) AS shelf USING (finest, name),
+            FROM (SELECT DISTINCT finest, names[finest] AS name FROM product WHERE finest IS NOT NULL) AS shelf,
+                unnest(_overlapping(name, finest, 0)) AS shelved (code),
                 LATERAL (SELECT id, count FROM item WHERE level = 0 AND code = shelved.code OFFSET 0) AS sold
         ) AS neighbour
-        WHERE place - 1 <= top AND EXISTS (SELECT FROM product WHERE finest IS NOT NULL)
+        WHERE place - 1 <= top
     ), candidate AS (
         SELECT other, product, names, finest, score FROM scored JOIN product USING (id)
         UNION ALL
@@ -168,8 +168,16 @@ BEGIN ATOMIC
     ) AS counted (together, a, c, n);
 END;
 
+-- A product's known customers.
+CREATE FUNCTION _customers(code text) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE SET enable_seqscan = off
+RETURN ARRAY(
+    SELECT DISTINCT customer COLLATE "C" FROM basket
+    WHERE _has_option('customer') AND tid = ANY ((SELECT _tids_of_item(_item_id(code)))::int[]) AND customer IS NOT NULL
+);
+
 CREATE FUNCTION substitutes(min_support float8 DEFAULT NULL, containing text[] DEFAULT NULL, top bigint DEFAULT NULL)
-RETURNS TABLE (items text[], count int, expected float8, lift float8, p_value float8)
+RETURNS TABLE (items text[], count int, expected float8, lift float8, p_value float8, shared_customers int)
 LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
 #variable_conflict use_column
 DECLARE
@@ -185,18 +193,24 @@ BEGIN
             SELECT code FROM item WHERE level = 0 AND count >= coalesce(needed, 1)
             ORDER BY count DESC, code COLLATE "C" LIMIT CASE WHEN needed IS NULL THEN 20 END
         );
-    ELSIF cardinality(wanted) > 1 THEN
-        RETURN QUERY SELECT wanted, figures.* FROM _shortfall(wanted, m) AS figures
-        WHERE cardinality(wanted) = 2 AND -1 <> ALL (_item_ids(wanted)) LIMIT top;
-        RETURN;
     END IF;
     RETURN QUERY
-    SELECT pair, figures.* FROM (
+    WITH best AS (
         SELECT _sorted_items(ARRAY[item, substitute]) AS pair, min(distance) AS distance, max(score) AS score, min(rank) AS rank
-        FROM _ranked_substitutes(products, each_gets, coalesce(needed, 1))
+        FROM _ranked_substitutes(products, each_gets, coalesce(needed, 1)) WHERE cardinality(wanted) < 2
         GROUP BY 1
-    ) AS best, _shortfall(pair, m) AS figures
-    ORDER BY distance, score DESC, rank, p_value, pair COLLATE "C" LIMIT top;
+        UNION ALL
+        SELECT wanted, NULL, NULL, NULL WHERE cardinality(wanted) = 2 AND -1 <> ALL (_item_ids(wanted))
+    ), shown AS (
+        SELECT * FROM best, _shortfall(pair, m) ORDER BY distance, score DESC, rank, p_value, pair COLLATE "C" LIMIT top
+    ), buyers AS MATERIALIZED (
+        SELECT code, _customers(code) AS customers FROM (SELECT DISTINCT unnest(pair) AS code FROM shown) AS listed
+    )
+    SELECT pair, count, expected, lift, p_value, CASE WHEN _has_option('customer') AND (shared > 1 OR _least_count() = 1) THEN shared END
+    FROM shown JOIN buyers AS one ON one.code = pair[1] JOIN buyers AS other ON other.code = pair[2], LATERAL (
+        SELECT count(*)::int AS shared FROM (SELECT unnest(one.customers) INTERSECT SELECT unnest(other.customers)) AS common
+    ) AS counted
+    ORDER BY distance, score DESC, rank, p_value, pair COLLATE "C";
 END $$;
 COMMENT ON FUNCTION substitutes IS 'Pairs of products that can stand in for each other, best first.';
 CALL _open_to_readers('substitutes');

@@ -10,13 +10,15 @@ END;
 
 CREATE FUNCTION frequent_itemsets(
     min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, max_length int DEFAULT NULL,
-    containing text[] DEFAULT NULL, level text DEFAULT NULL
+    containing text[] DEFAULT NULL, level text DEFAULT NULL,
+    groups text[] DEFAULT NULL, since date DEFAULT NULL, until date DEFAULT NULL
 ) RETURNS SETOF itemset_row
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
 BEGIN ATOMIC
     SELECT i.*
-    FROM _question(level, min_support, min_count, max_length, containing) AS q, _valued_itemsets_of(q) AS found,
-        _as_itemset(found.items, found.count, q.baskets, found.value) AS i;
+    FROM _question(
+        level, min_support, min_count, max_length, containing, _segment('frequent_itemsets', NULL, groups, since, until)
+    ) AS q, _valued_itemsets_of(q) AS found, _as_itemset(found.items, found.count, q.baskets, found.value) AS i;
 END;
 COMMENT ON FUNCTION frequent_itemsets IS 'The itemsets that reach the thresholds.';
 
@@ -151,7 +153,7 @@ CREATE FUNCTION itemsets_in(
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
 BEGIN ATOMIC
     SELECT i.*
-    FROM _question(level, min_support, min_count, max_length, containing, coalesce(baskets, '{}')) AS q,
+    FROM _question(level, min_support, min_count, max_length, containing, _tids_of(baskets)) AS q,
         _valued_itemsets_of(q) AS found, _as_itemset(found.items, found.count, q.baskets, found.value) AS i;
 END;
 COMMENT ON FUNCTION itemsets_in IS 'The itemsets within the baskets that have these keys.';

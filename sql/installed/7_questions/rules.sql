@@ -3,13 +3,14 @@
 CREATE FUNCTION rules(
     min_support float8 DEFAULT NULL, min_confidence float8 DEFAULT NULL, min_count bigint DEFAULT NULL,
     containing text[] DEFAULT NULL, max_consequent int DEFAULT 1, redundant boolean DEFAULT true,
-    consequent text[] DEFAULT NULL, max_length int DEFAULT NULL, level text DEFAULT NULL
+    consequent text[] DEFAULT NULL, max_length int DEFAULT NULL, level text DEFAULT NULL,
+    groups text[] DEFAULT NULL, since date DEFAULT NULL, until date DEFAULT NULL
 ) RETURNS SETOF rule_row
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
 BEGIN ATOMIC
     SELECT * FROM _rules_of(
-        _question(level, min_support, min_count, max_length, containing), min_confidence, max_consequent, redundant,
-            consequent
+        _question(level, min_support, min_count, max_length, containing, _segment('rules', NULL, groups, since, until)),
+        min_confidence, max_consequent, redundant, consequent
     );
 END;
 COMMENT ON FUNCTION rules IS 'The rules that reach the thresholds.';
@@ -38,7 +39,7 @@ CREATE FUNCTION rules_in(
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
 BEGIN ATOMIC
     SELECT * FROM _rules_of(
-        _question(level, min_support, min_count, max_length, containing, coalesce(baskets, '{}')),
+        _question(level, min_support, min_count, max_length, containing, _tids_of(baskets)),
         min_confidence, max_consequent, redundant, consequent
     );
 END;

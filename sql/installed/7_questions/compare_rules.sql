@@ -37,8 +37,8 @@ SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
 SET enable_mergejoin = off SET enable_nestloop = off AS $$
 #variable_conflict use_column
 DECLARE
-    earlier question := _question(level, min_support, min_count, max_length, NULL, coalesce(before, '{}'));
-    later question := _question(level, min_support, min_count, max_length, NULL, coalesce(after, '{}'));
+    earlier question := _question(level, min_support, min_count, max_length, NULL, _tids_of(before));
+    later question := _question(level, min_support, min_count, max_length, NULL, _tids_of(after));
     lowest CONSTANT float8 := coalesce(_check_fraction('min_confidence', min_confidence), 0);
 BEGIN
     IF min_support IS NULL AND min_count IS NULL THEN
@@ -76,7 +76,7 @@ BEGIN
                 AND a.confidence >= lowest
         ) AS thresholds (held, holds),
         LATERAL (
-            SELECT _confidence_z(b.count, b.antecedent_count, a.count, a.antecedent_count), _lift_z(
+            SELECT _proportion_z(b.count, b.antecedent_count, a.count, a.antecedent_count), _lift_z(
                 b.count, b.antecedent_count::float8 * b.consequent_count / nullif(earlier.baskets, 0),
                 a.count, a.antecedent_count::float8 * a.consequent_count / nullif(later.baskets, 0)
             )
@@ -90,3 +90,22 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION compare_rules IS
     'The rules that hold in either of two segments, the clearest change of lift first.';
+
+-- A basket that is in both segments counts as the later one's.
+CREATE FUNCTION compare_pairs(
+    before text[], after text[], min_support float8 DEFAULT NULL, min_confidence float8 DEFAULT NULL,
+    min_count bigint DEFAULT NULL, level text DEFAULT NULL, top int DEFAULT 20
+) RETURNS SETOF pair_change
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off
+BEGIN ATOMIC
+    SELECT c.*
+    FROM _level_of(level) AS m, _tids_of(after) AS later, _tids_of(before || after) AS either, _baseline(m, either) AS whole,
+        LATERAL (SELECT coalesce(_check_at_least('top', top, 0), 20) AS most) AS length,
+        LATERAL (VALUES (false, later), (true, ARRAY(SELECT unnest(either) EXCEPT SELECT unnest(later) ORDER BY 1))) AS side (fell, tids),
+        _pairs_apart(
+            _baseline(m, tids), whole, 2, most, NULL, _threshold(min_support, min_count, cardinality(tids)),
+            coalesce(_check_fraction('min_confidence', min_confidence), 0)
+        ) AS found, _as_change(found, fell) AS c
+    ORDER BY abs(c.z) DESC, c.items COLLATE "C" LIMIT coalesce(top, 20);
+END;
+COMMENT ON FUNCTION compare_pairs IS 'The real pairs that are clearly more common in one of two segments, the clearest first.';

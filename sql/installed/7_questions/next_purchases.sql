@@ -1,0 +1,65 @@
+-- What the same customer buys on the next trip. Nothing is stored for this, so a late or back-dated basket needs no care.
+
+-- The basket that follows each of these, for those that have one. NULL stands for all baskets.
+CREATE FUNCTION _next_baskets(tids int[]) RETURNS TABLE (tid int, next_tid int)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET jit = off SET work_mem = '64MB' AS $$
+BEGIN
+    RETURN QUERY EXECUTE format($query$
+        SELECT * FROM (
+            SELECT tid, lead(tid) OVER (PARTITION BY customer COLLATE "C" ORDER BY sold_at, %s) AS next_tid
+            FROM (
+                SELECT customer, min(sold_at) AS first FROM basket WHERE $1 IS NULL OR tid = ANY ($1) GROUP BY customer
+            ) AS buyers
+                JOIN (SELECT *, coalesce(key_parts, ARRAY[basket]) AS part FROM basket) AS b USING (customer)
+            WHERE sold_at >= first AND cardinality(items) > 0
+        ) AS trips
+        WHERE next_tid IS NOT NULL AND ($1 IS NULL OR tid = ANY ($1))
+    $query$, coalesce(_typed_key(), 'part')) USING tids;
+END $$;
+
+-- The items of these next baskets. Chance gives a basket an item as often as the others of its size have it.
+CREATE FUNCTION _ranked_purchases(tids int[], fewest int, top bigint, shop baseline)
+RETURNS TABLE (rank int, item text, count int, confidence float8, lift float8, customers int, weak boolean)
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT rank, code, count, confidence, count::float8 * (shop).model.baskets / (cardinality(tids)::float8 * alone), customers, weak
+    FROM _neighbours(
+        tids, shop, ARRAY(SELECT coalesce(1 / nullif(baskets, 0)::float8, 0) FROM unnest((shop).band_baskets) AS baskets),
+        coalesce(_check_at_least('top', top, 0), 10), fewest => fewest, by_count => true
+    );
+END;
+
+CREATE FUNCTION next_purchases(items text[], top int DEFAULT 10, level text DEFAULT NULL)
+RETURNS TABLE (item text, count int, confidence float8, lift float8, customers int, weak boolean)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
+DECLARE
+    shop CONSTANT baseline := _baseline(_level_of(level));
+    following int[];
+BEGIN
+    PERFORM _require_option('customer', 'next_purchases'), _require_option('time', 'next_purchases');
+    following := ARRAY(SELECT next_tid FROM _next_baskets(_tids_with(_item_ids(coalesce(items, '{}'), shop.level), shop.level)));
+    RETURN QUERY
+    SELECT r.item, r.count, r.confidence, r.lift, r.customers, r.weak FROM _ranked_purchases(following, shop.fewest_shown, top, shop) AS r;
+END $$;
+COMMENT ON FUNCTION next_purchases IS 'What customers who bought all these items buy on their next trip.';
+CALL _open_to_readers('next_purchases');
+
+CREATE FUNCTION all_next_purchases(top int DEFAULT 10)
+RETURNS TABLE (item text, rank int, next_item text, count int, confidence float8, lift float8, customers int, weak boolean)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
+SET search_path FROM CURRENT SET jit = off SET work_mem = '64MB' AS $$
+DECLARE
+    m CONSTANT levels := _level_of(NULL);
+    shop CONSTANT baseline := _baseline(m, NULL, m.items);
+BEGIN
+    PERFORM _require_option('customer', 'all_next_purchases'), _require_option('time', 'all_next_purchases');
+    RETURN QUERY
+    SELECT code, r.*
+    FROM (
+        SELECT id, array_agg(next_tid) AS following
+        FROM (SELECT unnest(items) AS id, next_tid FROM _next_baskets(NULL) JOIN basket USING (tid)) AS line
+        GROUP BY id HAVING count(*) >= 2
+    ) AS bought, _item_code(id) AS code, _ranked_purchases(following, 2, top, shop) AS r;
+END $$;
+COMMENT ON FUNCTION all_next_purchases IS 'The next purchases of every item, where at least two baskets show them.';
+CALL _open_to_readers('all_next_purchases');
