@@ -16,6 +16,7 @@ from incdb.query.suggestions import Suggestions
 from incdb.refresh.worker import Refresh, Worker
 from incdb.source_options import SourceOptions, check_names
 from incdb.store.storage import Storage
+from incdb.storefront import Storefront
 
 if TYPE_CHECKING:
     from incdb.admin.status import Status
@@ -34,7 +35,7 @@ def connect(url: str | None = None, model: str | None = None) -> "Model":
     return Model(Database(url, model or os.environ.get("INCDB_MODEL") or "incdb"))
 
 
-class Model(Rules, Suggestions, Baskets, SavedViews):
+class Model(Rules, Suggestions, Baskets, Storefront, SavedViews):
     """One model, over one connection. Threads that share it take turns."""
 
     def __init__(self, db: Database) -> None:

@@ -13,13 +13,30 @@ from typing import NoReturn
 
 import psycopg
 
-from incdb.cli import admin, compare, demo, lifecycle, lists, load, operations, questions, report, sql, views
+from incdb.cli import (
+    admin,
+    compare,
+    demo,
+    lifecycle,
+    lists,
+    load,
+    offers,
+    operations,
+    questions,
+    report,
+    serve,
+    sql,
+    views,
+)
 from incdb.cli.output import printable
 from incdb.errors import Error, NoModel, UsageError
 from incdb.model import connect
 from incdb.postgres.database import describe
 
-COMMAND_MODULES = (demo, load, lifecycle, operations, admin, lists, questions, compare, views, report, sql)
+COMMAND_MODULES = (
+    *(demo, load, lifecycle, operations, admin),
+    *(lists, questions, offers, compare, views, report, serve, sql),
+)
 
 FAILED, WRONG_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 PASSWORD = re.compile(r"(://[^:/@\s]*:)\S*(?=@)|(password\s*=\s*)(?:\\?'.*'|[^&\s]+)", re.IGNORECASE)

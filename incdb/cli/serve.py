@@ -1,0 +1,7 @@
+"""`incdb serve`."""
+
+from incdb.cli import options
+
+
+def register(commands: options.Commands) -> None:
+    pass

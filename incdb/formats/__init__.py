@@ -1,0 +1,1 @@
+"""Rows as tables, CSV, JSON and workbooks."""
