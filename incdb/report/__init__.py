@@ -58,6 +58,11 @@ def write(
         raise Error(f"Cannot write {path}: {error.strerror}. Name another file.") from error
 
 
+def live_page() -> tuple[str, str]:
+    """The page for a server, with no data of the shop, and its Content-Security-Policy."""
+    return "<!doctype html><title>What sells together</title>", "default-src 'none'"
+
+
 def _render(content: dict[str, object]) -> str:
     def read(name: str) -> str:
         return files(__name__).joinpath(name).read_text(encoding="utf-8")
