@@ -42,6 +42,10 @@ REVIEWED = {source.partition("(")[0] for source in FOR_READERS} | {
     "missed",
     "_health",
     "_in_place",
+    "_within",
+    "group_differences",
+    "range_review",
+    "rising_pairs",
     "_time_zone",
     *(
         "substitutes_by_item",

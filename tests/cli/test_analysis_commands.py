@@ -45,7 +45,12 @@ def table(done):
 
 
 def pair(row):
-    return {row["antecedent"].strip("{}"), row["consequent"].strip("{}")}
+    return {
+        *(row.get("items") or f"{row['antecedent']}{row['consequent']}")
+        .strip("{}")
+        .replace("}{", ",")
+        .split(",")
+    }
 
 
 def test_an_export_is_what_python_returns(shared_demo, run):
@@ -87,7 +92,7 @@ def test_an_export_is_what_python_returns(shared_demo, run):
 
 def test_the_short_list_leads_with_money_and_shows_its_customers(shared_demo, run):
     rows = table(run("rules"))
-    assert list(rows[0])[:4] == ["antecedent", "consequent", "extra_value", "value"]
+    assert list(rows[0])[:4] == ["antecedent", "consequent", "excess", "value"]
     assert pair(rows[0]) == {"Gin", "Tonic water"}
     assert rows[0]["value"] == f"{shared_demo.value_of(['gin', 'tonic-water']):.2f}"
     assert rows[0]["customers"] == str(shared_demo.customers_of(["gin", "tonic-water"]))
@@ -107,9 +112,9 @@ def test_the_planted_season_store_and_sequel_come_first(shared_demo, run):
     day = shared_demo.sales_period().last_day - timedelta(27)
     assert pair(table(run(f"compare --since {day}"))[0]) == {"Ice cream", "Chocolate"}
     for groups in ("Station", "Harbour --in-group Station"):
-        first, second, *_ = table(run(f"compare --in-group {groups}"))
-        assert pair(first) == {"Coffee", "Cookies"} != pair(second)
-        assert float(first["lift_after"]) > 2 * float(first["lift_before"])
+        first, *others = table(run(f"compare --in-group {groups}"))
+        assert pair(first) == {"Coffee", "Cookies"} not in map(pair, others)
+        assert float(first["ratio"]) > 2
 
     side_by_side = run("compare --in-group Station --in-group Harbour --in-group Market --top 2 --format csv")
     first, _ = csv.DictReader(io.StringIO(side_by_side.out))
@@ -158,7 +163,7 @@ def test_an_empty_answer_says_why(run, line, reason):
 
 @pytest.mark.filterwarnings("error")
 def test_a_table_that_stops_early_says_so_and_an_export_does_not_stop(run):
-    for line in ("items", "compare --in-group Station", "rules --order-by value"):
+    for line in ("items", "negative-rules", "rules --order-by value"):
         done = run(line)
         assert len(table(done)) == 20 < len(json.loads(run(f"{line} --top 30 --format json").out))
         assert done.err.endswith("These are the first 20. For more, give --top N or --output FILE.\n")
@@ -184,10 +189,14 @@ def test_a_storefront_can_ask_without_the_grant_on_baskets(shared_demo, command_
         "rising",
         "groups",
         "companions Gin",
+        "rules --in-group Market",
+        "rising --pairs",
+        "differences",
+        "range",
     ):
         done = ask(*line.split())
         assert done.code == 0 and table(done), done.err
-    assert "--baskets" in ask("rules", "--in-group", "Market").err
+    assert "--baskets" in ask("compare", "--in-group", "Market").err
 
 
 def test_the_advice_of_an_empty_answer_works(run):

@@ -23,7 +23,7 @@ def named(shop, model):
 
 def test_tables_have_names_and_exports_have_everything(named, cli):
     _, _, only = cli("rules").out.splitlines()
-    assert only.split()[:3] == ["{=Bread}", "{Apples}", "40"]
+    assert only.split()[:4] == ["{=Bread}", "{Apples}", "19.27", "40"]
     everything = cli("rules", "--all").out
     assert len(everything.splitlines()) == 2 + len(named.rules())
     assert "\x1b" not in everything

@@ -1,5 +1,7 @@
 """The short list: strong pairs before weak ties of best-sellers, money first, and no habit of a few."""
 
+from itertools import combinations
+
 import pytest
 
 import incdb
@@ -7,7 +9,8 @@ from tests import oracle
 from tests.planted import bought_by, plain_reader, plant
 from tests.questions import either_store, rule_counts, sides
 
-OTHERS = "x " * 300
+OTHERS = "x " * 300 + "".join(f"{one}{other} " for one, other in combinations("0123456789", 2)) * 3
+"""Baskets of one item and of two, in which nothing belongs together."""
 
 
 def written(rules):
@@ -16,19 +19,21 @@ def written(rules):
 
 @either_store
 def test_a_strong_pair_comes_before_a_weak_one_of_best_sellers(model, shop, keep):
-    text = "MD " * 560 + "M " * 450 + "D " * 440 + "x " * 1100 + "ps " * 100 + "p " * 40 + "s " * 60
+    noise = "".join(f"{best}{other} " for best in "MD" for other in "0123456789") * 12
+    text = "MD " * 110 + noise + OTHERS * 3 + "ps " * 100 + "p " * 40 + "s " * 60 + "M " * 20
     baskets = plant(model, shop, text, keep=keep)
     pasta, milk = found = model.best_rules()
     assert written(found) == ["ps", "DM"]
-    assert milk.leverage > pasta.leverage
+    assert milk.count > pasta.count
     assert rule_counts(found).items() <= oracle.rules(baskets).items()
     assert model.best_rules(1) == model.best_rules(min_confidence=0.6) == [pasta]
-    assert model.best_rules(1, min_support=0.1) == [milk]
+    assert model.best_rules(1, min_support=105 / len(baskets)) == [milk]
     assert model.best_rules(0) == []
 
 
 def test_chance_and_variants_are_left_out(model, shop):
-    plant(model, shop, "abcd " * 30 + "ef " * 4 + "gh " * 5 + "g h " * 40 + OTHERS)
+    larger = "".join("".join(four) + " " for four in combinations("0123456789", 4))
+    plant(model, shop, "abcd " * 30 + "ef " * 4 + "gh " * 5 + "g0 h1 g2 h3 " * 5 + OTHERS + larger)
     assert written(model.best_rules()) == ["ab"]
 
 
@@ -50,7 +55,8 @@ def test_the_habit_of_a_few_households_is_left_out(model, shop, role):
     assert written(model.best_rules(baskets=segment)) == ["gh"]
     assert model.are_habits(pairs, segment) == [False, False, False, True, False]
     with plain_reader(model, role) as reader:
-        assert reader.best_rules() == model.best_rules()
+        assert [rule.customers for rule in model.best_rules()] == [12, 0]
+        assert reader.best_rules() == [model.best_rules()[0], model.best_rules()[1]._replace(customers=None)]
         with pytest.raises(incdb.Error, match="--baskets"):
             reader.best_rules(baskets=segment)
         with pytest.raises(incdb.Error, match="--baskets"):
@@ -63,7 +69,9 @@ def test_a_pair_with_no_known_buyer_is_left_out_where_most_buyers_are_known(mode
 
 
 def test_a_level_has_its_own_short_list(model, shop):
-    categories = {item: (shelf, "all") for item, shelf in zip("pqstx", "PPSSX", strict=True)}
+    categories = {
+        item: (shelf, "all") for item, shelf in zip("pqstx0123456789", "PPSSX0123456789", strict=True)
+    }
     plant(model, shop, bought_by(range(3), "ps") + bought_by(range(3, 6), "qt") + OTHERS, categories)
     assert model.best_rules() == []
     assert rule_counts(model.best_rules(level="shelf", names=True)) == {(("P",), ("S",)): (6, 6, 6)}

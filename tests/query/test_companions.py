@@ -13,6 +13,11 @@ from tests.planted import figures, plain_reader, plant
 from tests.questions import random_text
 
 
+def released(rows):
+    """The columns up to `via`. `test_evidence` holds the others."""
+    return [row[:7] for row in rows]
+
+
 def listed(baskets, item):
     """The companions of an item, from the definition in docs/suggestions.md."""
     ranked, n = [], len(baskets)
@@ -44,9 +49,9 @@ def test_companions_equal_brute_force(model, shop, options):
         for rank, other in enumerate(listed(baskets, item), 1)
     ]
     assert max(row[1] for row in expected) > 3
-    assert model.companions() == expected
-    assert model.companions("b") == [row for row in expected if row[0] == "b"]
-    assert model.companions(top=1) == [row for row in expected if row[1] == 1]
+    assert released(model.companions()) == expected
+    assert released(model.companions("b")) == [row for row in expected if row[0] == "b"]
+    assert released(model.companions(top=1)) == [row for row in expected if row[1] == 1]
     assert model.companions("unknown") == model.companions("a", 0) == []
     with pytest.raises(incdb.Error, match="--categories"):
         model.companions("a", level="shelf")
@@ -70,14 +75,14 @@ def test_categories_cross_levels_and_fill_short_lists(model, shop):
     }
     text = "ps " * 9 + "pt " * 3 + "pqw " * 4 + "qt " * 5 + "r u " + "x " * 200
     baskets = plant(model, shop, text, categories)
-    assert model.companions("p", level="shelf") == [
+    assert released(model.companions("p", level="shelf")) == [
         ("p", 1, "sauce", *figures(baskets, "p", "st"), None),
         ("p", 2, "wine", *figures(baskets, "p", "w"), None),
     ]
     assert [row.companion for row in model.companions("p", level="aisle")] == ["drink"]
     borrowed = [(other, *figures(baskets, "pqr", other), "pasta") for other in "stw"]
-    assert [row[2:] for row in model.companions("r")] == borrowed
-    assert [row[2:] for row in model.companions("n", 2)] == borrowed[:2]
+    assert [row[2:7] for row in model.companions("r")] == borrowed
+    assert [row[2:7] for row in model.companions("n", 2)] == borrowed[:2]
     assert [(row.companion, row.via) for row in model.companions("q")] == [
         *((other, None) for other in "twp"),
         ("s", "pasta"),

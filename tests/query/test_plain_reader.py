@@ -28,6 +28,8 @@ ARGUMENTS = {
     "min_support": [0],
     "alpha": [1],
     "option": ["value"],
+    "category": ["P"],
+    "within": [None, "P"],
     "since": ["2026-01-02"],
 }
 USABLE = """
@@ -39,6 +41,8 @@ USABLE = """
     WHERE pronamespace = 'one'::regnamespace AND prosecdef AND has_function_privilege(oid, 'EXECUTE')
 """
 OWN_TO_A_MODEL = {"knowledge_date", "duration", "lag", "health", "all_logged"}
+OF_CUSTOMERS = {"shared_customers"}
+"""Who bought what differs between the twins too. This counts customers over all their trips."""
 
 
 @pytest.fixture
@@ -80,7 +84,11 @@ def answer(connection, source):
         cursor = connection.execute(f"SELECT * FROM {source}")
     except (psycopg.errors.InsufficientPrivilege, psycopg.errors.InvalidParameterValue) as refusal:
         return refusal.diag.message_primary
-    kept = [place for place, column in enumerate(cursor.description) if column.name not in OWN_TO_A_MODEL]
+    kept = [
+        place
+        for place, column in enumerate(cursor.description)
+        if column.name not in OWN_TO_A_MODEL | OF_CUSTOMERS
+    ]
     return [[row[place] for place in kept] for row in cursor]
 
 

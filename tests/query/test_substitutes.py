@@ -24,7 +24,7 @@ def test_products_with_the_same_companions_are_substitutes(model, shop, role, ke
         a, c = (sum(item in items for items in baskets.values()) for item in row.items)
         k, n = sum({*row.items} <= items for items in baskets.values()), len(baskets)
         chance = sum(comb(c, fewer) * comb(n - c, a - fewer) for fewer in range(k + 1)) / comb(n, a)
-        assert row[1:] == pytest.approx((k, a * c / n, k * n / (a * c), chance))
+        assert row[1:] == pytest.approx((k, a * c / n, k * n / (a * c), chance, None))
         assert model.substitutes(containing=row.items) == model.substitutes(containing=row.items[1]) == [row]
     assert [row.items for row in model.substitutes(14 / len(baskets))] == [["b", "d"]]
     assert model.substitutes(top=1) == found[:1]
@@ -32,7 +32,7 @@ def test_products_with_the_same_companions_are_substitutes(model, shop, role, ke
     for nothing in ("F", "unknown", ["p", "unknown"], [*"pqs"]):
         assert model.substitutes(containing=nothing) == []
     with plain_reader(model, role) as reader:
-        assert reader.substitutes() == [(row.items, None, row.expected, None, None) for row in found]
+        assert reader.substitutes() == [(row.items, None, row.expected, None, None, None) for row in found]
 
 
 def test_customers_count_where_they_are_known(model, shop):
@@ -61,5 +61,5 @@ def test_categories_come_first(model, shop):
     assert others(model.substitutes(containing="p", top=1), "p") == "r"
     assert others(model.substitutes(containing="q"), "q") == "pr"
     assert model.substitutes(containing="b") == []
-    assert model.substitutes(containing="n", top=1) == [(["n", "p"], 0, 0, None, 1)]
+    assert model.substitutes(containing="n", top=1) == [(["n", "p"], 0, 0, None, 1, None)]
     assert [row.substitute for row in model.substitutes_by_item() if row.item == "p"] == [*"ro"]

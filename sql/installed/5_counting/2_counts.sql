@@ -119,6 +119,6 @@ BEGIN
     IF together IS NOT NULL THEN
         RETURN together;
     END IF;
-    tids := _latest_tids(CASE WHEN one.count < other.count THEN one.id ELSE other.id END, least(one.count, other.count));
+    tids := _tids_of_item(CASE WHEN one.count < other.count THEN one.id ELSE other.id END);
     RETURN (SELECT count(*) FROM basket WHERE tid = ANY (tids) AND one.id = ANY (items) AND other.id = ANY (items));
 END $$;

@@ -27,7 +27,7 @@ END $$;
 
 -- The sold items of a level that have a product of a category, or NULL if none is given. The category is of the level
 -- `its_level`, or else of the finest that has one of this name.
-CREATE FUNCTION _within(category text, level text, its_level text DEFAULT NULL) RETURNS text[]
+CREATE FUNCTION _within(category text, level text DEFAULT NULL, its_level text DEFAULT NULL) RETURNS text[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 #variable_conflict use_column
 DECLARE

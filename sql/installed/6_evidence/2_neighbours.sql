@@ -34,7 +34,8 @@ CREATE TYPE neighbour AS (
     rank int, code text, count int, confidence float8, alone int, is_lead boolean, adjusted_lift float8, customers int, weak boolean
 );
 
--- The `most` best of those items, put to the test of evidence. Those that pass come first, by affinity or `by_count`.
+-- The `most` best of those items, put to the test of evidence. Those that pass come first, then the other leads, and
+-- then the rest, each by affinity or `by_count`.
 --
 -- `chances` has, for each band, the chance that one of these baskets holds a given line of that band. Only a shortlist
 -- is adjusted for size, and customers are counted only until the list is full.
@@ -70,7 +71,9 @@ BEGIN ATOMIC
     FROM (
         SELECT *, false AS weak FROM strong
         UNION ALL
-        SELECT *, true FROM judged WHERE id NOT IN (SELECT id FROM strong)
+        SELECT *, true FROM judged WHERE is_lead AND id NOT IN (SELECT id FROM strong)
+        UNION ALL
+        SELECT *, true FROM judged WHERE NOT is_lead AND id NOT IN (SELECT id FROM strong)
     ) AS listed
     LIMIT most;
 END;
