@@ -125,11 +125,13 @@ class Model(Rules, Suggestions, Baskets, Storefront, SavedViews):
 
         return verify(self.db)
 
-    def grant(self, role: str, *, baskets: bool = False, worker: bool = False) -> None:
-        """Let a role read itemsets and rules; also single baskets; or refresh."""
+    def grant(
+        self, role: str, *, baskets: bool = False, worker: bool = False, storefront: bool = False
+    ) -> None:
+        """Let a role read itemsets and rules; also single baskets; or refresh; or only get offers."""
         from incdb.admin.roles import grant
 
-        grant(self.db, role, baskets=baskets, worker=worker)
+        grant(self.db, role, baskets=baskets, worker=worker, storefront=storefront)
 
     def upgrade(self) -> bool:
         """Migrate the model to this program's version. False if it already had it."""

@@ -17,7 +17,7 @@ class Help(NamedTuple):
 class SourceOptions(TypedDict, total=False):
     """What to read. An option that is None was not given."""
 
-    names: Annotated[str | None, Help("'TABLE(ID_COL,NAME_COL)'", "where the items' names are")]
+    names: Annotated[str | None, Help("'SOURCE(ID_COL,NAME_COL)'", "where the items' names are")]
     where: Annotated[str | None, Help("SQL", "count only the rows that meet this condition")]
     key: Annotated[
         str | Sequence[str] | None,
@@ -38,7 +38,13 @@ class SourceOptions(TypedDict, total=False):
     customer: Annotated[str | None, Help("COL", "the column of the customer")]
     group: Annotated[str | None, Help("COL", "the column of the branch, country or channel")]
     categories: Annotated[
-        str | None, Help("'TABLE(ID_COL, COL, ...)'", "where the items' categories are, finest first")
+        str | None, Help("'SOURCE(ID_COL,COL,...)'", "where the items' categories are, finest first")
+    ]
+    sellable: Annotated[
+        str | None, Help("'SOURCE(ITEM_COL[,CHANNEL_COL])'", "the items that may be offered now")
+    ]
+    pins: Annotated[
+        str | None, Help("'SOURCE(ITEM_COL,OTHER_COL,RANK_COL)'", "your own choices for a product's page")
     ]
 
 

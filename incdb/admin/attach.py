@@ -15,7 +15,7 @@ from incdb.capture.inspection import Inspection, inspect_source
 from incdb.capture.inspection.reading import key_options
 from incdb.capture.read.source_lock import locked_for_a_look
 from incdb.capture.repair import renew, repair
-from incdb.capture.source import names, options
+from incdb.capture.source import lookups, options
 from incdb.errors import Error
 from incdb.postgres.database import Database, describe
 from incdb.source_options import SourceOptions, check_names
@@ -54,7 +54,7 @@ def attached(
             definition = options.apply(db, definition, given)
             definition.write(db)
             with _as_reader_of_source():
-                names.install(db, definition)
+                lookups.change(db, None, definition)
             check_source(db, definition)
             return definition
 
@@ -79,7 +79,7 @@ def warn_of_empty_window(db: Database, definition: Definition) -> None:
 
 def reapply(db: Database) -> None:
     """For `upgrade`, after `sql/installed/`. The next refresh then checks the triggers' version."""
-    names.install(db, Definition.read(db))
+    lookups.install_names(db, Definition.read(db))
     db.execute("UPDATE source SET fingerprint = fingerprint - 'stamp'")
 
 

@@ -31,7 +31,7 @@ def _describe(db: Database, objects: list[Any]) -> Iterator[str]:
     for found in objects:
         if found.saved_as is not None:
             yield f"the saved {'snapshot' if found.kind == 'table' else 'view'} {found.identity}"
-    for role in sorted({role for found in objects if found.level for role in found.grantees}):
+    for role in sorted({role for found in objects if found.level is not None for role in found.grantees}):
         yield f"the grants on the model to {role}"
     tables = {row.relation: Name(row.schema, row.table) for row in _triggers(db)}
     for table in sorted(tables.values()):

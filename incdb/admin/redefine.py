@@ -16,13 +16,13 @@ from incdb.admin import attach
 from incdb.capture import Capture, Changes, categories, locks
 from incdb.capture.catalog.fingerprint import Fingerprint
 from incdb.capture.changes import Consumer, Take
-from incdb.capture.definition import Definition
+from incdb.capture.definition import LOOKUPS, Definition
 from incdb.capture.inspection import Inspection, inspect_source
 from incdb.capture.read import bad_rows
 from incdb.capture.read.queries import Reader
 from incdb.capture.read.source_lock import SourceLock, reading
 from incdb.capture.repair import reconcile
-from incdb.capture.source import names, options
+from incdb.capture.source import lookups, options
 from incdb.capture.triggers import pairs
 from incdb.errors import Error
 from incdb.postgres import rights
@@ -44,7 +44,7 @@ def redefine(worker: Worker, given: SourceOptions, storage: Storage, dask: str |
             old = Definition.read(db)
             rights.owner(db, "set")
             new = options.apply(db, old, given)
-            if replace(new, names=old.names) == old:
+            if replace(new, **{name: getattr(old, name) for name in LOOKUPS}) == old:
                 return old, new, None
             return old, new, attach.check_source(db, new)
 
@@ -65,7 +65,7 @@ def redefine(worker: Worker, given: SourceOptions, storage: Storage, dask: str |
         with db.turn():
             old.confirm(db)
             new.write(db)
-            names.install(db, new)
+            lookups.change(db, old, new)
 
 
 class _Switch(Capture):
@@ -94,8 +94,7 @@ class _Switch(Capture):
             # A missed change is left to the next refresh, since this snapshot may be older than its commit.
             earlier = Fingerprint.read(db)
             replace(self._reader.fingerprint, missed=earlier.missed if earlier else 0).write(db)
-            if new.names != self._old.names:
-                names.install(db, new)
+            lookups.change(db, self._old, new)
             if not new.categories:
                 categories.clear(db)
             state = State.read(db)

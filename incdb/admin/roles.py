@@ -8,7 +8,9 @@ from incdb.postgres import record, rights
 from incdb.postgres.database import Database
 
 
-def grant(db: Database, role: str, *, baskets: bool = False, worker: bool = False) -> None:
+def grant(
+    db: Database, role: str, *, baskets: bool = False, worker: bool = False, storefront: bool = False
+) -> None:
     """Give a role a level, which takes in the lower ones. It keeps whatever it had."""
     with db.transaction():
         rights.owner(db, "grant")
@@ -16,13 +18,14 @@ def grant(db: Database, role: str, *, baskets: bool = False, worker: bool = Fals
     with db.turn():
         if role != "public" and not db.run("postgres/rights.exists", role).rowcount:
             raise Error(f"There is no role {role!r}. Letter case counts; a new one takes CREATE ROLE.")
-        level = rights.WORKER if worker else rights.BASKETS if baskets else rights.READER
+        lowest = rights.STOREFRONT if storefront else rights.READER
+        level = rights.WORKER if worker else rights.BASKETS if baskets else lowest
         objects = record.objects(db)
         # A restore without privileges leaves functions open to all who can use the schema.
         commands = [
             rights.revoke(found.target, "PUBLIC")
             for found in objects
-            if found.open_by_default and found.level
+            if found.open_by_default and found.level is not None
         ]
         db.execute(sql.SQL("; ").join(commands + rights.grants(objects, sql.Identifier(role), level)))
         # A NULL stands for a schema alone.

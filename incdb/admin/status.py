@@ -11,6 +11,7 @@ from incdb.capture.health import health
 from incdb.capture.read import contents
 from incdb.capture.read.source_lock import locked_for_a_look, plan_freely
 from incdb.capture.read.watchdog import GaveWay
+from incdb.capture.source import lookups
 from incdb.errors import UsageError
 from incdb.postgres.database import Database, compose
 from incdb.refresh import failure
@@ -28,27 +29,30 @@ class Level:
 
 @dataclass
 class Status:
-    """The row of the view `status`, and what the catalogs add to it."""
+    """The row of the view `status`, and what the catalogs add to it.
+
+    A storefront gets only the health, the knowledge date and the lag.
+    """
 
     model: str
-    baskets: int
-    items: int
-    itemsets: int
-    min_count: int
-    min_support: float | None
-    pending: int
-    knowledge_date: datetime | None
-    lag: timedelta
+    baskets: int | None = None
+    items: int | None = None
+    itemsets: int | None = None
+    min_count: int | None = None
+    min_support: float | None = None
+    pending: int | None = None
+    knowledge_date: datetime | None = None
+    lag: timedelta = timedelta(0)
     """The age of the oldest change not yet folded in."""
-    floor: Literal["auto", "min_count", "min_support"]
-    keep: Literal["all", "closed"]
-    max_length: int | None
-    left_out: int
+    floor: Literal["auto", "min_count", "min_support"] | None = None
+    keep: Literal["all", "closed"] | None = None
+    max_length: int | None = None
+    left_out: int | None = None
     """Baskets larger than --max-basket-size."""
-    disk_bytes: int
-    floors: dict[int, int]
+    disk_bytes: int | None = None
+    floors: dict[int, int] = field(default_factory=dict)
     """By the itemsets' length. The last holds for all greater lengths."""
-    levels: list[Level]
+    levels: list[Level] = field(default_factory=list)
     health: Literal["ok", "stale", "broken", "unknown"] = "unknown"
     """To a role that may only read the model, it is unknown from a change in the catalogs until the next
     refresh. Such a role is told nothing of the source, and only a general reason or problem."""
@@ -65,40 +69,40 @@ class Status:
 
 def status(db: Database) -> Status:
     with db.model():
-        row = db.run("admin/status.read", db.schema).fetchall()[0]._asdict()
-        may_see_source, since_refresh = row.pop("may_see_source"), row.pop("since_refresh")
-        floors = dict(db.execute("SELECT length, min_count FROM floors ORDER BY length").fetchall())
-        levels = db.execute(
-            "SELECT name, baskets, items, min_count FROM levels WHERE level > 0 ORDER BY level"
-        )
-        found = Status(db.schema, **row, floors=floors, levels=[Level(*level) for level in levels])
-        all_logged = _add_workers_health(db, found) if may_see_source else _add_readers_health(db, found)
-    if not all_logged:
-        # A change that fired no trigger has no time, and may be as old as the knowledge date.
-        found.lag = max(found.lag, since_refresh)
+        [may] = db.run("admin/status.rights")
+        found = _sizes(db) if may.see_counts else Status(db.schema)
+        (_add_workers_health if may.see_source else _add_readers_health)(db, found)
     return found
 
 
-def _add_readers_health(db: Database, found: Status) -> bool:
-    """Returns whether every change that the model lacks is in the log."""
-    [(found.health, all_logged)] = db.execute("SELECT * FROM _health()")
+def _sizes(db: Database) -> Status:
+    [row] = db.run("admin/status.read", db.schema)
+    floors = dict(db.execute("SELECT length, min_count FROM floors ORDER BY length").fetchall())
+    levels = db.execute("SELECT name, baskets, items, min_count FROM levels WHERE level > 0 ORDER BY level")
+    return Status(db.schema, **row._asdict(), floors=floors, levels=[Level(*level) for level in levels])
+
+
+def _add_readers_health(db: Database, found: Status) -> None:
+    [(found.health, found.knowledge_date, found.lag)] = db.execute("TABLE health")
     ask = f"`{invocation(db)} status` tells its owner or a worker why"
     if found.health == "broken":
         found.problem = f"The model is broken, and its answers may be out of date. {ask}."
     elif found.health == "stale":
         found.reason = ask
-    return bool(all_logged)
 
 
-def _add_workers_health(db: Database, found: Status) -> bool:
+def _add_workers_health(db: Database, found: Status) -> None:
     seen, definition = health(db), Definition.read(db)
-    found.source, found.slow_tables, found.warnings = str(definition.source), seen.slow_tables, seen.warnings
+    found.source, found.slow_tables = str(definition.source), seen.slow_tables
     found.definition = f"{invocation(db)} {definition.command()}"
     found.reason, found.problem = seen.reason, seen.problem or failure.last(db)
     found.health = "broken" if found.problem else "stale" if found.reason else "ok"
+    found.warnings = [*seen.warnings, *lookups.warnings(db, definition)]
     if not found.problem and (warning := empty_window(db, definition)):
         found.warnings.append(warning)
-    return seen.all_logged and not found.problem
+    if found.knowledge_date and (found.problem or not seen.all_logged):
+        # A change that fired no trigger has no time, and may be as old as the knowledge date.
+        found.lag = max(found.lag, db.value("SELECT clock_timestamp()") - found.knowledge_date)
 
 
 def empty_window(db: Database, definition: Definition) -> str | None:

@@ -21,6 +21,10 @@ PRINTING = {
     "lc_time": "C",
 }
 """With the time zone, the settings that change how a value is printed or read."""
+LOOKUPS = ("names", "sellable", "pins")
+"""The options that are read when a question is asked. No refresh reads them."""
+ABOUT_ITEMS = (*LOOKUPS, "categories")
+"""The options that are `Columns`."""
 
 
 class Unfollowable(Error):
@@ -88,6 +92,8 @@ class Definition:
     group: str | None = None
     categories: Columns | None = None
     """The column of the item's code, and then the levels."""
+    sellable: Columns | None = None
+    pins: Columns | None = None
 
     @classmethod
     def read(cls, db: Database) -> Self:
@@ -95,7 +101,7 @@ class Definition:
         fields = json.loads(db.value("SELECT definition::text FROM source"))
         fields["source"] = Name(*fields["source"])
         fields["keys"] = [Columns(Name(*table), names) for table, names in fields["keys"]]
-        for name in ("names", "categories"):
+        for name in ABOUT_ITEMS:
             if found := fields.get(name):
                 fields[name] = Columns(Name(*found[0]), found[1])
         for name in ("where", "value"):
@@ -139,9 +145,9 @@ class Definition:
     def command(self) -> str:
         """The command line that attaches this source."""
         options = [("--basket", ",".join(map(spell, self.basket))), ("--item", spell(self.item))]
-        for option, columns in (("--names", self.names), ("--categories", self.categories)):
-            if columns:
-                options.append((option, str(columns)))
+        for option in ABOUT_ITEMS:
+            if columns := getattr(self, option):
+                options.append((f"--{option}", str(columns)))
         options += [(option, expression.text) for option, expression in self.expressions.items()]
         options += [("--key", f"{table}.{spell(name)}") for table, names in self.keys for name in names]
         for option in ("quantity", "customer", "group", "time"):

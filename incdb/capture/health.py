@@ -16,7 +16,6 @@ from incdb.capture.read import contents, slices
 from incdb.capture.read.source_lock import SourceLock, locked_for_a_look, plan_freely, reading
 from incdb.capture.read.watchdog import GaveWay
 from incdb.capture.repair import advice, explaining, lost_time_zone, vanished
-from incdb.capture.source import names
 from incdb.capture.triggers import missed
 from incdb.errors import Error
 from incdb.postgres.database import Database
@@ -44,7 +43,7 @@ def health(db: Database, *, is_locked: bool = False) -> Health:
     """Call it in a transaction on the model. It touches the source only if the catalogs have changed."""
     definition, latest = Definition.read(db), Fingerprint.read(db)
     logged = db.value("SELECT min(cause) FROM change WHERE changed_at > '-infinity'")
-    found = Health([], list(_warnings(db, definition)), lost_time_zone(db, definition), logged)
+    found = Health([], list(_warnings(db)), lost_time_zone(db, definition), logged)
     if not (found.problem or (latest and latest.is_current(db))):
         try:
             with db.savepoint(keep=False) if is_locked else locked_for_a_look(db, definition):
@@ -77,12 +76,7 @@ def _index_warnings(db: Database, fingerprint: Fingerprint) -> Iterator[str]:
         yield f"The index {index} would refuse a sale with a very long key. {remedy}"
 
 
-def _warnings(db: Database, definition: Definition) -> Iterator[str]:
-    if definition.names and (fault := names.fault(db, definition.names)):
-        yield (
-            f"Items are shown by their codes, since {fault}. Undo that change, or run"
-            f" `{invocation(db)} set --names`."
-        )
+def _warnings(db: Database) -> Iterator[str]:
     if warning := missed.warning(db):
         yield warning
     for name in publications(db):

@@ -4,7 +4,8 @@ up, lets them through, and tries again.
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from psycopg import errors, sql
@@ -59,6 +60,14 @@ def patiently(what: object, attempt: Callable[[], T], limits: Limits = DEFAULT_L
 def is_busy(error: Error) -> bool:
     cause = error.__cause__
     return isinstance(error, Busy) or isinstance(cause, errors.LockNotAvailable | errors.DeadlockDetected)
+
+
+@contextmanager
+def briefly(db: Database) -> Iterator[None]:
+    """For statements that lock the shop's tables only to be parsed. What they did is undone."""
+    with db.savepoint(keep=False):
+        db.execute("SET LOCAL lock_timeout = '40ms'; SET LOCAL idle_in_transaction_session_timeout = '3s'")
+        yield
 
 
 def stop_writes(db: Database, table: Name, *, and_reads: bool = False) -> None:

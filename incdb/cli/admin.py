@@ -13,6 +13,7 @@ def register(commands: options.Commands) -> None:
     parser = options.add_command(commands, "grant", "let a role read itemsets, rules and names", run=grant)
     parser.add_argument("role", metavar="ROLE", help="the role's exact name, or public for every role")
     level = parser.add_mutually_exclusive_group()
+    level.add_argument("--storefront", action="store_true", help="only offers and health, with no count")
     level.add_argument("--baskets", action="store_true", help="also what shows single baskets")
     level.add_argument("--worker", action="store_true", help="also read the source and refresh")
 
@@ -25,9 +26,11 @@ def register(commands: options.Commands) -> None:
 
 
 def grant(model: Model, args: Namespace) -> None:
-    model.grant(args.role, baskets=args.baskets, worker=args.worker)
+    model.grant(args.role, baskets=args.baskets, worker=args.worker, storefront=args.storefront)
     if args.worker:
         say(f"{args.role} may read the source and the whole model, and refresh it.")
+    elif args.storefront:
+        say(f"{args.role} may ask for offers, and for the model's health.")
     else:
         say(f"{args.role} may read itemsets, rules and names{', and single baskets' * args.baskets}.")
 

@@ -96,6 +96,23 @@ def _describe(found: "Status") -> Iterator[tuple[str, str]]:
         yield "Source", found.source
     if found.definition:
         yield "Definition", found.definition
+    yield from _sizes(found)
+    date = found.knowledge_date
+    yield "Knowledge date", f"{date:%Y-%m-%d %H:%M:%S%z}" if date else "none: not built yet"
+    if found.pending is not None:
+        yield "Pending", f"{found.pending:,} in the log"
+    yield "Lag", _duration(found.lag)
+    if found.slow_tables:
+        yield "Slow tables", f"{', '.join(found.slow_tables)} (a change there compares the whole source)"
+    if found.health == "stale":
+        yield "Health", f"stale; the next refresh compares the whole source: {found.reason}"
+    else:
+        yield "Health", found.health
+
+
+def _sizes(found: "Status") -> Iterator[tuple[str, str]]:
+    if found.floor is None or found.disk_bytes is None:
+        return  # A storefront is told no count.
     yield "Baskets", f"{found.baskets:,}"
     if found.left_out:
         yield "Left out", f"{found.left_out:,} more, larger than --max-basket-size"
@@ -114,16 +131,6 @@ def _describe(found: "Status") -> Iterator[tuple[str, str]]:
             f"{level.name}: {sizes} in {plural(level.baskets, 'basket')}, floor {level.min_count:,}",
         )
     yield "On disk", f"{found.disk_bytes / 1e6:,.1f} MB"
-    date = found.knowledge_date
-    yield "Knowledge date", f"{date:%Y-%m-%d %H:%M:%S%z}" if date else "none: not built yet"
-    yield "Pending", f"{found.pending:,} in the log"
-    yield "Lag", _duration(found.lag)
-    if found.slow_tables:
-        yield "Slow tables", f"{', '.join(found.slow_tables)} (a change there compares the whole source)"
-    if found.health == "stale":
-        yield "Health", f"stale; the next refresh compares the whole source: {found.reason}"
-    else:
-        yield "Health", found.health
 
 
 def _floors(floors: dict[int, int]) -> str:

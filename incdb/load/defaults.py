@@ -1,6 +1,6 @@
 """The source options that `load` chooses by itself, where the columns leave no doubt."""
 
-from incdb.capture.definition import Columns
+from incdb.capture.definition import ABOUT_ITEMS, Columns
 from incdb.errors import UsageError
 from incdb.load.catalogue import is_catalogue, names_table
 from incdb.load.header import ITEM_NAMES, matching, squash
@@ -35,7 +35,7 @@ def choose_from_catalogues(target: Target, catalogues: list[Table], item: str) -
     """A catalogue takes the place of the model's last one, whatever it is called, or else gives the names."""
     model, loaded = target.definition, [each.name for each in catalogues]
     for catalogue in catalogues:
-        for option in ("names", "categories"):
+        for option in ABOUT_ITEMS:
             old = getattr(model, option, None)
             outdated = old and old.table not in loaded and is_catalogue(target.db, old.table)
             if old and outdated and option not in target.given:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from incdb.admin import attach
 from incdb.admin.detach import detach
-from incdb.capture.definition import Definition, Name, invocation
+from incdb.capture.definition import ABOUT_ITEMS, Definition, Name, invocation
 from incdb.errors import Error, NoModel
 from incdb.load.append import Append
 from incdb.load.record import Load
@@ -104,7 +104,7 @@ class Redo:
             definition, chosen = Definition.read(self.trial), State.read(self.trial)
         moved = {
             option: columns._replace(table=real.get(columns.table, columns.table))
-            for option in ("names", "categories")
+            for option in ABOUT_ITEMS
             if (columns := getattr(definition, option))
         }
         replace(definition, source=self.sales.name, **moved).write(self.db)

@@ -10,7 +10,7 @@ from sqlparse.lexer import tokenize
 
 from incdb.admin import attach
 from incdb.admin.redefine import redefine
-from incdb.capture.definition import Definition, Name, spell, unquote
+from incdb.capture.definition import ABOUT_ITEMS, Definition, Name, spell, unquote
 from incdb.errors import Error, NoModel, UsageError
 from incdb.load.columns import Use
 from incdb.load.header import squash
@@ -95,9 +95,9 @@ class Target:
         return "0" if self.mentions("value", column) else None
 
     def pointed_at(self, tables: dict[Name, Name]) -> dict[str, str]:
-        """Those of --names and --categories that name one of these tables, with the other in its place."""
+        """The options that name one of these tables, with the other in its place."""
         pointed = {}
-        for option in ("names", "categories"):
+        for option in ABOUT_ITEMS:
             table, _, columns = self.given.get(option, "").rpartition("(")
             for old, new in tables.items():
                 if squash(table) in (squash(old.name), squash(str(old))):

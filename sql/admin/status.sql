@@ -1,12 +1,13 @@
+-- name: rights
+SELECT has_table_privilege('status', 'SELECT') AS see_counts, has_table_privilege('source', 'SELECT') AS see_source;
+
 -- name: read
 -- Of the model $1.
 SELECT status.*,
     (
         SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
         WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1) AND relkind IN ('r', 'm')
-    ) AS disk_bytes,
-    has_table_privilege('source', 'SELECT') AS may_see_source,
-    coalesce(clock_timestamp() - knowledge_date, '0') AS since_refresh
+    ) AS disk_bytes
 FROM status;
 
 -- name: newest_sale

@@ -22,8 +22,6 @@ SELECT
 FROM CAST($1 AS interval) AS length;
 
 -- name: copy_columns
-SET LOCAL lock_timeout = '40ms';
-SET LOCAL idle_in_transaction_session_timeout = '3s';
 CREATE TABLE {copy} (LIKE {source});
 
 -- name: read_filter

@@ -246,4 +246,4 @@ def test_health_needs_no_right_but_to_call_it(shop, mined, role):
     name = role("monitor").name
     shop.execute(f"GRANT USAGE ON SCHEMA incdb TO {name}; GRANT EXECUTE ON FUNCTION incdb._health TO {name}")
     shop.execute(f"SET ROLE {name}")
-    assert rows(shop, "SELECT * FROM incdb._health()") == [("ok", True)]
+    assert rows(shop, "SELECT health FROM incdb._health()") == [("ok",)]

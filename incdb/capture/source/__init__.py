@@ -1,1 +1,1 @@
-"""What the user's options mean: `options` resolves them, and `names` installs the one that is SQL."""
+"""What the user's options mean: `options` resolves them, and `lookups` has those that no refresh reads."""

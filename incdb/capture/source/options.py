@@ -11,8 +11,10 @@ from typing import Any
 import psycopg
 from psycopg import sql
 
+from incdb.capture import locks
 from incdb.capture.catalog.expressions import WHOLE_ROW, Uses
 from incdb.capture.definition import (
+    ABOUT_ITEMS,
     Columns,
     Definition,
     Expression,
@@ -24,10 +26,11 @@ from incdb.capture.definition import (
 )
 from incdb.errors import Error, UsageError
 from incdb.postgres.database import Database, compose, describe, fill
-from incdb.source_options import NONE, SourceOptions
+from incdb.source_options import HELP, NONE, SourceOptions
 
 MOVING_LITERAL = re.compile(r"'\s*(now|today|tomorrow|yesterday)\b", re.IGNORECASE)
 TABLE_AND_COLUMNS = re.compile(r'((?:"[^"]*"|[^"(])+)\((.*)\)', re.DOTALL)
+COLUMN_COUNTS = {"names": [2], "sellable": [1, 2], "pins": [3], "categories": range(2, 1600)}
 MAX_BASKET_SIZE = 2**31 - 1
 
 REAL, MONEY = 700, 790
@@ -47,8 +50,7 @@ def apply(db: Database, definition: Definition, given: SourceOptions) -> Definit
         definition = replace(definition, time_zone=find_time_zone(db, zone))
     column = partial(find_column, db, definition.source)
     readers: dict[str, Callable[[Any], object]] = {
-        "names": partial(find_names, db),
-        "categories": partial(find_categories, db),
+        **{name: partial(find_about_items, db, name) for name in ABOUT_ITEMS},
         "where": partial(find_filter, db, definition),
         "value": partial(find_value, db, definition),
         "window": str,
@@ -110,23 +112,14 @@ def find_column(db: Database, table: Name, given: str, option: str) -> str:
     return find_columns(db, table, [given], option)[0]
 
 
-def find_names(db: Database, text: str) -> Columns:
-    match = TABLE_AND_COLUMNS.fullmatch(text.strip())
-    if not match or len(_split(match[2], ",")) != 2:
-        raise UsageError(f"--names is written 'TABLE(ID_COL,NAME_COL)', not {text!r}.")
+def find_about_items(db: Database, name: str, text: str) -> Columns:
+    option, match = f"--{name}", TABLE_AND_COLUMNS.fullmatch(text.strip())
+    if not match or len(columns := _split(match[2], ",")) not in COLUMN_COUNTS[name]:
+        raise UsageError(f"{option} is written {HELP[name].metavar}, not {text!r}.")
     table = find_table(db, match[1].strip())
-    return Columns(table, [find_column(db, table, name, "--names") for name in _split(match[2], ",")])
-
-
-def find_categories(db: Database, text: str) -> Columns:
-    match = TABLE_AND_COLUMNS.fullmatch(text.strip())
-    if not match or len(_split(match[2], ",")) < 2:
-        raise UsageError(
-            "--categories is written 'TABLE(ID_COL, COL, ...)', with the item's column and then its"
-            f" categories, finest first; not {text!r}."
-        )
-    table = find_table(db, match[1].strip())
-    return Columns(table, find_columns(db, table, _split(match[2], ","), "--categories"))
+    if name == "categories":
+        return Columns(table, find_columns(db, table, columns, option))
+    return Columns(table, [find_column(db, table, column, option) for column in columns])
 
 
 def find_keys(db: Database, given: str | Sequence[str]) -> list[Columns]:
@@ -202,7 +195,7 @@ def find_value(db: Database, definition: Definition, text: str) -> Expression:
 @contextmanager
 def _empty_copy(db: Database, definition: Definition) -> Iterator[Name]:
     """Of the source's columns. PostgreSQL parses the user's expression as a CHECK constraint on it."""
-    with db.savepoint(keep=False):
+    with locks.briefly(db):
         # Under the source's name if that is free, so that `sales.quantity` is understood.
         copy = Name(db.schema, definition.source.name)
         if db.run("capture/options.find_table", copy.sql.as_string()).fetchone():

@@ -2,14 +2,18 @@
 -- on the source and gives no reason, so it can be lent to a role that may see nothing else.
 --
 -- `health` is unknown from a change in the catalogs until the next refresh: only a worker can tell what that means.
--- `all_logged` is false if the model may lack a change that is not in the log, and so not in the lag of `status`.
-CREATE FUNCTION _health(OUT health text, OUT all_logged boolean)
+-- A change that fired no trigger has no time, so unless all are in the log, `lag` goes back to the knowledge date.
+CREATE FUNCTION _health(OUT health text, OUT knowledge_date timestamptz, OUT lag interval)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
     defined jsonb := (SELECT definition FROM source);
     recorded jsonb := (SELECT fingerprint FROM source);
+    logged_lag interval;
 BEGIN
-    all_logged := false;
+    knowledge_date := (SELECT model.knowledge_date FROM model);
+    lag := coalesce(statement_timestamp() - knowledge_date, '0');
+    logged_lag := (SELECT status.lag FROM status);
+    lag := greatest(lag, logged_lag);
     IF EXISTS (SELECT FROM _last_failure()) OR _lacks_column(defined) OR NOT _knows_time_zone(defined ->> 'time_zone') THEN
         health := 'broken';
     ELSIF recorded ->> 'stamp' IS DISTINCT FROM _current_stamp(defined, recorded) THEN
@@ -17,7 +21,7 @@ BEGIN
     ELSIF (recorded -> 'missed')::bigint <> (SELECT last_value - 1 + is_called::int FROM missed) THEN
         health := 'stale';
     ELSE
-        all_logged := true;
+        lag := logged_lag;
         health := CASE
             WHEN EXISTS (SELECT FROM change WHERE changed_at > '-infinity' AND cause IS NOT NULL) THEN 'stale' ELSE 'ok'
         END;
@@ -26,7 +30,11 @@ EXCEPTION WHEN insufficient_privilege OR undefined_table THEN
     -- The owner has lost a right, or one of the model's own tables is gone.
     health := 'broken';
 END $$;
-CALL _open_to_readers('_health');
+CALL _open_to_storefront('_health');
+
+CREATE VIEW health AS SELECT health, knowledge_date, lag FROM _health();
+COMMENT ON VIEW health IS 'Health, knowledge date and lag, with no count.';
+CALL _open_to_storefront('health');
 
 -- A row if the last refresh failed. It may name a basket. It is NULL if the catalogs show the cause.
 CREATE FUNCTION _last_failure() RETURNS TABLE (problem text)
