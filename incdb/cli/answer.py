@@ -4,21 +4,20 @@ import logging
 from argparse import Namespace
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from decimal import Decimal
 from itertools import chain, islice
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from incdb.cli import output
 from incdb.cli.catalogue import Catalogue
-from incdb.cli.cells import MAX_ROWS
 from incdb.errors import LimitError
+from incdb.formats import arrangement
+from incdb.formats.cells import MAX_ROWS
 from incdb.model import Model
 from incdb.query.arguments import TOP
 from incdb.query.asking import BATCH_ROWS
 from incdb.query.question import Given
 from incdb.query.questions import QUESTIONS
-from incdb.query.rows import MONEY_COLUMNS, NAME_COLUMNS, Rows
+from incdb.query.rows import Rows
 
 log = logging.getLogger("incdb")
 
@@ -102,66 +101,11 @@ class Answer(ExitStack):
         """
         format = output.format_of(self._args)
         columns, rows = listing.columns, listing.rows
-        if format in ("table", "xlsx"):
-            rows = iter(rows)
-            first = list(islice(rows, BATCH_ROWS))
-            empty = [
-                name
-                for name, *cells in zip(columns, *first, strict=True)
-                if {*map(type, cells)} == {type(None)}
-            ]
-            columns, cells = (
-                self._for_table(listing, empty) if self.is_table else self._for_workbook(listing, empty)
-            )
-            rows = ([cell(row) for cell in cells] for row in chain(first, rows))
+        if format == "table":
+            columns, rows = arrangement.for_table(columns, rows, listing.lesser, self.catalogue.label)
+        elif format == "xlsx":
+            columns, rows = arrangement.for_workbook(columns, rows, self.catalogue.label)
         count = output.show(columns, rows, self._args)
         for note in listing.notes:
             log.info(note)
         return count
-
-    def _for_table(
-        self, listing: Listing, empty: list[str]
-    ) -> tuple[list[str], list[Callable[[Any], object]]]:
-        """Money comes straight after the items."""
-        named = _name_columns(listing.columns)
-        hidden = {*listing.lesser, *named.values(), *empty}
-        shown = [column for column in listing.columns if column not in hidden]
-        items = max(
-            (place + 1 for place, column in enumerate(shown[:2]) if column in NAME_COLUMNS), default=0
-        )
-        money = [name for name in MONEY_COLUMNS if name in shown]
-        shown = list(dict.fromkeys([*shown[:items], *money, *shown]))
-        return shown, [self._cell(listing.columns, column, named.get(column)) for column in shown]
-
-    def _for_workbook(
-        self, listing: Listing, empty: list[str]
-    ) -> tuple[list[str], list[Callable[[Any], object]]]:
-        """Names come first, and codes last."""
-        named = _name_columns(listing.columns)
-        hidden = {*named, *named.values(), *{*empty} & {*MONEY_COLUMNS}}
-        others = [*(column for column in listing.columns if column not in hidden), *named]
-        return [*named.values(), *others], [
-            *(self._cell(listing.columns, codes, names) for codes, names in named.items()),
-            *(itemgetter(listing.columns.index(column)) for column in others),
-        ]
-
-    def _cell(self, columns: Sequence[str], column: str, of_names: str | None) -> Callable[[Any], object]:
-        """What gives one cell of a row as a person should read it."""
-        place = columns.index(column)
-        if column in MONEY_COLUMNS:
-            return lambda row: None if row[place] is None else round(Decimal(str(row[place])), 2)
-        if of_names is None:
-            return itemgetter(place)
-        names, label = columns.index(of_names), self.catalogue.label
-
-        def labelled(row: Any) -> object:
-            if isinstance(row[place], str):
-                return label(row[place], row[names])
-            return row[place] and list(map(label, row[place], row[names]))
-
-        return labelled
-
-
-def _name_columns(columns: Sequence[str]) -> dict[str, str]:
-    """For each column of codes that has one, its column of names."""
-    return {column: NAME_COLUMNS[column] for column in columns if NAME_COLUMNS.get(column) in columns}

@@ -1,8 +1,6 @@
 """Writes rows to stdout or to a file, as they arrive. Users' text stays text in every format."""
 
-import csv
 import logging
-import re
 import shutil
 import sys
 from argparse import Namespace
@@ -10,18 +8,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TextIO
 
 from incdb.cli import table
-from incdb.cli.cells import Row, is_number, to_text
-from incdb.cli.cells import printable as printable
-from incdb.cli.cells import to_json as to_json
+from incdb.formats.cells import Row
+from incdb.formats.cells import printable as printable
+from incdb.formats.cells import to_json as to_json
+from incdb.formats.text import write_csv, write_json
 from incdb.words import plural
 
 log = logging.getLogger("incdb")
 
 SUFFIXES = (".csv", ".json", ".xlsx")
-FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
 
 
 def say(line: object = "") -> None:
@@ -64,7 +61,7 @@ def _save(columns: Sequence[str], rows: Iterator[Row], format: str, target: Path
     with TemporaryDirectory(prefix="incdb-") as folder:
         draft = Path(folder, "draft")
         if format == "xlsx":
-            from incdb.cli import workbook
+            from incdb.formats import workbook
 
             workbook.write(columns, rows, draft)
         else:
@@ -73,30 +70,4 @@ def _save(columns: Sequence[str], rows: Iterator[Row], format: str, target: Path
         shutil.copyfile(draft, target)  # Unlike a rename, this keeps who may read the file.
 
 
-def _write_json(columns: Sequence[str], rows: Iterator[Row], file: TextIO) -> None:
-    keys: list[str] = []
-    for column in columns:  # A query can name two columns alike, and an object cannot.
-        while column in keys:
-            column += "_"
-        keys.append(column)
-    separator = "[\n"
-    for row in rows:
-        file.write(separator + to_json(dict(zip(keys, row, strict=True))))
-        separator = ",\n"
-    file.write("[]\n" if separator == "[\n" else "\n]\n")
-
-
-def _write_csv(columns: Sequence[str], rows: Iterator[Row], file: TextIO) -> None:
-    on_terminal = file.isatty()
-
-    def cell(value: object) -> object:
-        text = to_text(value)
-        text = f"'{text}" if FORMULA.match(text) else text
-        return printable(text) if on_terminal else text
-
-    csv.writer(file).writerows(
-        [value if is_number(value) else cell(value) for value in row] for row in chain([columns], rows)
-    )
-
-
-WRITERS = {"table": table.write, "csv": _write_csv, "json": _write_json}
+WRITERS = {"table": table.write, "csv": write_csv, "json": write_json}

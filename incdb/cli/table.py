@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
 from typing import TextIO
 
-from incdb.cli.cells import Row, is_number, printable, to_text
+from incdb.formats.cells import Row, is_number, printable, to_text
 
 ROWS_MEASURED = 1000
 NARROWEST, WIDEST = 20, 200

@@ -1,1 +1,1 @@
-"""Rows as tables, CSV, JSON and workbooks."""
+"""Rows as CSV, JSON and workbooks, for the command line and the server. Users' text stays text in each."""

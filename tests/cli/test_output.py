@@ -138,7 +138,7 @@ def test_a_workbook_has_text_as_text_and_numbers_as_numbers(tmp_path):
 
 @pytest.mark.parametrize("rows", [[["a"]] * 3, [["a" * 40_000]]])
 def test_what_a_workbook_cannot_hold_is_refused_and_the_old_file_stays(tmp_path, monkeypatch, rows):
-    monkeypatch.setattr("incdb.cli.workbook.MAX_ROWS", 2)
+    monkeypatch.setattr("incdb.formats.workbook.MAX_ROWS", 2)
     (file := tmp_path / "a.xlsx").write_text("old")
     with pytest.raises(LimitError, match=r"\.csv"):
         output.show(["a"], rows, Namespace(output=file))

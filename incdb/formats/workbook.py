@@ -8,15 +8,15 @@ from datetime import date
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
-from incdb.cli.cells import MAX_ROWS, Row, is_number, printable, to_text
 from incdb.errors import LimitError
+from incdb.formats.cells import MAX_ROWS, Row, is_number, printable, to_text
 
 MAX_LETTERS, MAX_DIGITS = 32_767, 15
 """What Excel holds: letters in a cell, and digits in a number."""
@@ -25,7 +25,10 @@ ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 """Excel reads `_x0041_` as the letter A, unless its first underscore is written in that way too."""
 
 
-def write(columns: Sequence[str], rows: Iterator[Row], file: Path) -> None:
+def write(
+    columns: Sequence[str], rows: Iterator[Row], file: Path | BinaryIO, notes: Sequence[str] = ()
+) -> None:
+    """The notes get a sheet of their own, so that the rows can be sorted and filtered."""
     book = Workbook(write_only=True)
     with closing(book.create_sheet("incdb")) as sheet:
         first = list(islice(rows, ROWS_MEASURED))
@@ -41,6 +44,10 @@ def write(columns: Sequence[str], rows: Iterator[Row], file: Path) -> None:
             if count > MAX_ROWS:
                 raise LimitError(f"A workbook holds {MAX_ROWS:,} rows. Ask for fewer, or write a .csv file.")
             sheet.append([_text_cell(sheet, x) if isinstance(x, str) else x for x in map(_content, row)])
+    if notes:
+        sheet = book.create_sheet("Notes")
+        for note in notes:
+            sheet.append([_text_cell(sheet, printable(note))])
     book.save(file)
 
 
