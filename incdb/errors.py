@@ -17,6 +17,14 @@ class LimitError(Error):
     """The answer would pass one of the stated limits."""
 
 
+class LacksOption(Error):
+    """The question needs a source option, such as --customer, that the model does not have."""
+
+
+class Forbidden(Error):
+    """The role may not see that."""
+
+
 class NoModel(Error):
     """The schema does not exist, or holds no model."""
 

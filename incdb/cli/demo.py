@@ -66,10 +66,13 @@ def run(given: Model, args: Namespace) -> None:
         _show_moves(before, _pair_rules(model))
 
     _step("6. Your turn")
+    on_demo = f"{_program()}{' --db URL' if args.db else ''} --model {demo.MODEL}"
     for command in NEXT_COMMANDS:
-        say(f"{_program()}{' --db URL' if args.db else ''} --model {demo.MODEL} {command}")
+        say(f"{on_demo} {command}")
     if not (args.db or os.environ.get("INCDB_URL")):
         say(f"{_program()} stop")
+    say()
+    say(f"Or see it all in a browser, live: {on_demo} serve")
 
 
 def _show_rules(heading: str, rules: list[Any]) -> None:

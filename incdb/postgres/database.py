@@ -26,7 +26,7 @@ from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.rows import namedtuple_row
 
-from incdb.errors import ConnectionLost, Error, NoModel, UsageError
+from incdb.errors import ConnectionLost, Error, Forbidden, NoModel, UsageError
 from incdb.postgres import urls, version
 
 MAX_NAME_BYTES = 63
@@ -192,6 +192,12 @@ class Database:
             if self._connection is not None:
                 self._connection.close()
 
+    def cancel(self) -> None:
+        """From another thread, end the statement that is running, if one is."""
+        if (connection := self._connection) is not None:
+            with suppress(psycopg.Error):
+                connection.cancel_safe(timeout=self.limits.thread_wait_seconds)
+
     def execute(
         self, query: str | sql.Composed, params: Sequence[object] | None = None
     ) -> psycopg.Cursor[Any]:
@@ -329,7 +335,7 @@ class Database:
                 " `incdb load`, or name another with --model."
             ) from None
         except psycopg.errors.InsufficientPrivilege as error:
-            raise Error(
+            raise Forbidden(
                 f"This role may not do that with the model {self.schema!r}: {describe(error)}"
                 " Its owner can allow it with `incdb grant`."
             ) from None

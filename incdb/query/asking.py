@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Collection, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -11,7 +11,7 @@ from psycopg import errors, sql
 from psycopg.rows import tuple_row
 from psycopg.types.numeric import NumericBinaryLoader
 
-from incdb.errors import Error, LimitError, UsageError, check_choice
+from incdb.errors import Forbidden, LacksOption, LimitError, UsageError, check_choice
 from incdb.postgres.database import Database, describe
 from incdb.query import remarks
 from incdb.query.arguments import MOST, PRODUCT, Items, texts
@@ -37,7 +37,7 @@ def refusals() -> Iterator[None]:
     except errors.ProgramLimitExceeded as error:
         raise LimitError(describe(error)) from error
     except errors.ObjectNotInPrerequisiteState as error:
-        raise Error(describe(error)) from error
+        raise LacksOption(describe(error)) from error
 
 
 class _MoneyLoader(NumericBinaryLoader):
@@ -49,6 +49,8 @@ class _MoneyLoader(NumericBinaryLoader):
 
 class Asking:
     db: Database
+    most_rows: int | None = None
+    """An answer with more is refused, without fetching them."""
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -57,7 +59,7 @@ class Asking:
             try:
                 yield
             except errors.InsufficientPrivilege as error:
-                raise Error(
+                raise Forbidden(
                     f"This role may not ask that: {describe(error)} What shows single baskets needs"
                     " `incdb grant ROLE --baskets`."
                 ) from error
@@ -79,7 +81,10 @@ class Asking:
             if (order := values.get("order_by")) in MONEY_COLUMNS:
                 self.db.execute("SELECT _require_option('value', $1)", [f"Ordering by {order}"])
             named = _of_products(question, values) if names else ()
-            batches = self._read(question.statement(values), named, question.after_names, unread is not None)
+            query = question.statement(values)
+            if self.most_rows is not None:
+                query = sql.SQL("SELECT * FROM ({}) AS answer LIMIT {}").format(query, self.most_rows + 1)
+            batches = self._read(query, named, question.after_names, unread is not None)
             rows = next(batches)
             if unread is None:
                 for batch in batches:
@@ -89,9 +94,23 @@ class Asking:
             if top is not None and len(rows) > top:
                 rows.is_cut = True
                 del rows[top:]
+            if self.most_rows is not None and len(rows) > self.most_rows:
+                raise LimitError(
+                    f"The answer has more than {self.most_rows:,} rows, which is the limit. Give a threshold"
+                    " or a lower top, or export it with the command line."
+                )
             if notes:
-                rows.notes = remarks.on(self.ask, question, given, rows)
+                with suppress(Forbidden):  # A note may ask other questions, which a storefront's role cannot.
+                    rows.notes = remarks.on(self.ask, question, given, rows)
         return rows
+
+    def columns(self, name: str, /, **given: Any) -> dict[str, str]:
+        """The columns of an answer, each with its type in SQL. The question is not run."""
+        question = QUESTIONS[name]
+        values = {each.name: None for each in question.arguments if each.required} | given
+        with self.snapshot():
+            found = self.db.execute(sql.SQL("SELECT * FROM {} LIMIT 0").format(question.rows(values)))
+            return {column.name: column.type_display for column in found.description or ()}
 
     def has_more_than(self, rows: int, name: str, /, **given: Any) -> bool:
         """Whether an answer is longer than that, without fetching or ordering it."""
@@ -144,6 +163,7 @@ class Asking:
         known: dict[str, str] = {}
         with cursor:
             columns = [column.name for column in cursor.execute(query, binary=True).description or ()]
+            named = [column for column in named if NAME_COLUMNS[column] not in columns]
             while True:
                 rows = Rows(columns, cursor.fetchmany(BATCH_ROWS))
                 if new := [item for item in rows.items(named) if item not in known]:
