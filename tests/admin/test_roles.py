@@ -42,6 +42,7 @@ REVIEWED = {source.partition("(")[0] for source in FOR_READERS} | {
     "missed",
     "_health",
     "_in_place",
+    "_knows_returns",
     "_within",
     "group_differences",
     "range_review",

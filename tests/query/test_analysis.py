@@ -185,10 +185,10 @@ def planted(shop, model):
     shop.execute(TABLE)
     shop.execute("""
         INSERT INTO sales
-        SELECT n, item, 1, 2.5, n % 20, date '2024-01-01' + n / 10, 'N'
+        SELECT n, item, 1, 2.5, n % 19, date '2024-01-01' + n / 10, 'N'
         FROM generate_series(0, 599) AS n, unnest(ARRAY[
             'bag', CASE WHEN n % 7 > 0 THEN 'milk' END, CASE WHEN n % 23 = 0 THEN 'pen' END,
-            CASE WHEN n % 46 = 20 THEN 'ink' END,
+            CASE WHEN n % 46 = 19 THEN 'ink' END,
             CASE WHEN n % 20 = 0 OR n >= 320 AND n % 3 = 0 THEN 'sun' END,
             CASE WHEN n < 320 AND n % 4 = 0 THEN 'soup' END
         ]) AS item WHERE item IS NOT NULL;
@@ -206,7 +206,7 @@ def test_what_is_beyond_chance_comes_first(planted):
     )
     pooled = (before + after) / 560
     z = (after - before) / 280 / math.sqrt(pooled * (1 - pooled) * 2 / 280)
-    assert sun == pytest.approx(("sun", before, after, before / 280, after / 280, after / before, z, 20))
+    assert sun == pytest.approx(("sun", before, after, before / 280, after / 280, after / before, z, 19))
     assert planted.rising("2024-02-02", "2030-01-01", ["N"]) == [sun]
     assert [row[:3] for row in planted.rising(falling=True)] == [("soup", 70, 0)]
     assert planted.rising(until="2024-02-02", since="2024-01-20") == planted.rising("2030-01-01") == []
