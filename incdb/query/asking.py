@@ -1,7 +1,7 @@
 """Asks a declared question: in one snapshot, with names for its products and notes for its reader."""
 
 import secrets
-from collections.abc import Callable, Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
@@ -49,6 +49,7 @@ class _MoneyLoader(NumericBinaryLoader):
 
 class Asking:
     db: Database
+    questions: Mapping[str, Question] = QUESTIONS
     most_rows: int | None = None
     """An answer with more is refused, without fetching them."""
 
@@ -69,8 +70,8 @@ class Asking:
 
         `names` adds a column of names for each column of products. `notes` fills `notes` and `is_cut`.
         """
-        check_choice("A question", name, tuple(QUESTIONS))
-        question = QUESTIONS[name]
+        check_choice("A question", name, tuple(self.questions))
+        question = self.questions[name]
         values = question.checked(given)
         unread, top = _unread.get(), None
         if notes and unread is None and not question.for_each(values):
@@ -106,7 +107,7 @@ class Asking:
 
     def columns(self, name: str, /, **given: Any) -> dict[str, str]:
         """The columns of an answer, each with its type in SQL. The question is not run."""
-        question = QUESTIONS[name]
+        question = self.questions[name]
         values = {each.name: None for each in question.arguments if each.required} | given
         with self.snapshot():
             found = self.db.execute(sql.SQL("SELECT * FROM {} LIMIT 0").format(question.rows(values)))
@@ -114,7 +115,7 @@ class Asking:
 
     def has_more_than(self, rows: int, name: str, /, **given: Any) -> bool:
         """Whether an answer is longer than that, without fetching or ordering it."""
-        question = QUESTIONS[name]
+        question = self.questions[name]
         query = sql.SQL("SELECT FROM {} OFFSET {} LIMIT 1").format(
             question.rows(question.checked(given)), rows
         )

@@ -28,8 +28,8 @@ DOWN = {"up": 0.0, "healthy": 0.0}
 
 def of_model(reader: Reader) -> dict[str, float]:
     with reader.plainly():
-        [health] = reader.ask("status")
-        found = {"up": 1, "healthy": 1, "lag_seconds": health.lag.total_seconds()}
+        [health] = reader.ask("health")
+        found = {"up": 1, "healthy": int(health.health == "ok"), "lag_seconds": health.lag.total_seconds()}
         if health.knowledge_date:
             found["knowledge_date_seconds"] = health.knowledge_date.timestamp()
         with suppress(Forbidden):  # A storefront's role sees no sizes.

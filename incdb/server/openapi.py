@@ -8,12 +8,11 @@ from incdb.errors import Forbidden
 from incdb.query.arguments import DAY, MOMENT, MOST, WHOLE, Argument
 from incdb.query.columns import column
 from incdb.query.question import Question
-from incdb.query.questions import QUESTIONS
 from incdb.query.rows import NAME_COLUMNS
 from incdb.server.access import OFFERS, PRIVATE_ARGUMENTS
 from incdb.server.bodies import FORMATS
 from incdb.server.parameters import NAMES
-from incdb.server.reader import Reader
+from incdb.server.reader import SERVED, Reader
 from incdb.server.refusals import STATUSES
 
 Json: TypeAlias = dict[str, Any]
@@ -44,7 +43,7 @@ def document(reader: Reader) -> Json:
         "/openapi.json": _route("openapi", "This description", "application/json"),
     }
     with reader.plainly():
-        for question in QUESTIONS.values():
+        for question in SERVED.values():
             if not question.needs_baskets:
                 with suppress(Forbidden):
                     paths |= _routes_of(question, reader)

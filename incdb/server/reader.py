@@ -5,14 +5,30 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
+from psycopg import sql
+
 from incdb.errors import ConnectionLost, Error
 from incdb.postgres.database import Database, statement
 from incdb.query.asking import Asking
-from incdb.query.question import Given
+from incdb.query.question import Given, Question
+from incdb.query.questions import QUESTIONS
 from incdb.query.rows import Rows
 from incdb.server.limits import Limits
 
 T = TypeVar("T")
+
+STATES = {
+    "health": "the model's health, knowledge date and lag",
+    "status": "the model's sizes, floor, backlog and knowledge date",
+}
+"""The views that say how the model is. They are served like questions."""
+
+
+def _view(name: str, summary: str) -> Question:
+    return Question(name, summary, source=lambda *_: sql.Identifier(name))
+
+
+SERVED = {name: _view(name, summary) for name, summary in STATES.items()} | QUESTIONS
 
 
 class Answer(NamedTuple):
@@ -22,6 +38,8 @@ class Answer(NamedTuple):
 
 
 class Reader(Asking):
+    questions = SERVED
+
     def __init__(self, url: str, schema: str, limits: Limits) -> None:
         self.db = Database(url, schema)
         self.most_rows = limits.rows
@@ -46,7 +64,7 @@ class Reader(Asking):
     def answer(self, name: str, given: Given) -> Answer:
         with self.plainly():
             rows = self.ask(name, **given, notes=True)
-            knowledge_date = self.db.value("SELECT knowledge_date FROM settings")
+            knowledge_date = self.db.value("SELECT knowledge_date FROM health")
         more = [f"These are the first {len(rows):,}. For more, give a higher top."] * rows.is_cut
         return Answer(knowledge_date, rows, [*rows.notes, *more])
 

@@ -15,12 +15,11 @@ from starlette.routing import Route
 
 from incdb import report
 from incdb.errors import Error
-from incdb.query.questions import QUESTIONS
 from incdb.server import access, metrics, openapi, parameters, refusals
 from incdb.server.bodies import FORMATS
 from incdb.server.lanes import Lane
 from incdb.server.limits import Limits
-from incdb.server.reader import Reader
+from incdb.server.reader import SERVED, STATES, Reader
 
 Endpoint: TypeAlias = Callable[[Request], Awaitable[Response]]
 
@@ -36,7 +35,7 @@ class Routes:
             Lane("offers", new_reader, limits.offers),
             Lane("checks", new_reader, limits.checks),
         )
-        self._lane_of = {access.OFFERS: self._offers, "health": self._checks, "status": self._checks}
+        self._lane_of = {access.OFFERS: self._offers, **dict.fromkeys(STATES, self._checks)}
         self._metrics = metrics.Metrics(self._lanes)
 
     def application(self) -> Starlette:
@@ -58,9 +57,9 @@ class Routes:
     async def question(self, request: Request) -> Response:
         name, suffix = _question_of(request)
         is_storefront = self._admit(request, name)
-        if name not in QUESTIONS or suffix not in FORMATS:
+        if name not in SERVED or suffix not in FORMATS:
             raise refusals.NotFound(f"There is no question {name + suffix!r}. /openapi.json lists them.")
-        question, format = QUESTIONS[name], FORMATS[suffix]
+        question, format = SERVED[name], FORMATS[suffix]
         access.check_question(question)
         given = parameters.parse(question, request.scope["query_string"], self._limits)
         access.check_arguments(given, is_storefront)
@@ -112,7 +111,7 @@ class Routes:
         except Exception as error:
             response = refusals.response(error)
         name, _ = _question_of(request)
-        route = f"/api/{name}" if name in QUESTIONS else request.scope["route"].path
+        route = f"/api/{name}" if name in SERVED else request.scope["route"].path
         self._metrics.count(route, response.status_code, perf_counter() - started)
         return response
 
