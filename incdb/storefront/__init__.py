@@ -1,7 +1,30 @@
 """What a storefront asks."""
 
+from typing import Any
+
+from incdb.query.arguments import Items
 from incdb.query.asking import Asking
+from incdb.query.rows import Rows
 
 
 class Storefront(Asking):
-    pass
+    def offers(
+        self,
+        kind: str,
+        items: Items | None = None,
+        top: int = 10,
+        customer: object = None,
+        channel: object = None,
+        exclude: Items | None = None,
+    ) -> Rows:
+        """What to show on a "page", in a "cart", "instead" of a product, or to buy "again"."""
+        return self._ask("offers", locals())
+
+    def all_pages(self, top: int = 10, channel: object = None, exclude: Items | None = None) -> Rows:
+        """The offers on every product's page."""
+        return self._ask("all_pages", locals())
+
+    def ask(self, name: str, /, *, names: bool = False, notes: bool = False, **given: Any) -> Rows:
+        """Offers come with their names, and get no notes, which take questions closed to a storefront."""
+        plain = name in ("offers", "all_pages")
+        return super().ask(name, names=names and not plain, notes=notes and not plain, **given)

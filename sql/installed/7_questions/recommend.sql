@@ -43,20 +43,19 @@ BEGIN ATOMIC
     FROM (SELECT unnest(items) AS id, weight FROM trip) AS line GROUP BY id;
 END;
 
+-- The `most` best items for a cart, each with the item of the cart that gave it the highest share.
+--
 -- Shares add as squares, so one strong rule outweighs many weak ones, and a rare item of the cart has more say than a
 -- best-seller. A root of its own count then holds back an item that sells with anything. Only a shortlist gets that
--- far, to save looking up every count. A suggestion's rule is that of its highest share.
-CREATE FUNCTION recommend(cart text[], top bigint DEFAULT 10, among text[] DEFAULT NULL, customer text DEFAULT NULL)
-RETURNS TABLE (item text, antecedent text[], count int, confidence float8, lift float8)
-LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
+-- far, to save looking up every count.
+CREATE FUNCTION _suggestions(cart text[], most bigint, among text[], buyer text) RETURNS TABLE (product item, given item)
+LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
 SET enable_mergejoin = off SET work_mem = '32MB' AS $$
 #variable_conflict use_column
 DECLARE
     m CONSTANT levels := _level_of(NULL);
-    most CONSTANT bigint := least(coalesce(_check_at_least('top', top, 0), 10), m.items);
     fewest CONSTANT int := _least_count();
-    buyer CONSTANT text := customer;
     in_cart CONSTANT int[] := _item_ids(cart);
     allowed CONSTANT int[] := CASE WHEN among IS NOT NULL THEN _item_ids(among) END;
     -- Of a long cart, the rarer items say more. One that sold once or twice says little.
@@ -65,9 +64,6 @@ DECLARE
         ORDER BY count < 10, count, code COLLATE "C" LIMIT 20
     );
 BEGIN
-    IF buyer IS NOT NULL THEN
-        PERFORM _require_baskets('recommend with a customer'), _require_option('customer', 'recommend with a customer');
-    END IF;
     RETURN QUERY
     WITH vote AS MATERIALIZED (
         SELECT * FROM _cart_votes(held, fewest)
@@ -88,12 +84,28 @@ BEGIN
         WHERE (vote.id IN (SELECT id FROM offer)) IS TRUE
         ORDER BY vote.id, share DESC, given.code COLLATE "C"
     )
+    SELECT product, given FROM offer LEFT JOIN strongest USING (id) ORDER BY score DESC, (product).code COLLATE "C";
+END $$;
+
+CREATE FUNCTION recommend(cart text[], top bigint DEFAULT 10, among text[] DEFAULT NULL, customer text DEFAULT NULL)
+RETURNS TABLE (item text, antecedent text[], count int, confidence float8, lift float8)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
+SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+DECLARE
+    m CONSTANT levels := _level_of(NULL);
+BEGIN
+    IF customer IS NOT NULL THEN
+        PERFORM _require_baskets('recommend with a customer'), _require_option('customer', 'recommend with a customer');
+    END IF;
+    RETURN QUERY
     SELECT (product).code, r.antecedent, r.count, r.confidence, r.lift
-    FROM offer LEFT JOIN (
-        SELECT id, rule.* FROM strongest JOIN offer USING (id), _pair_count(given, product, m.seed) AS together,
-            _as_rule(ARRAY[(given).code], NULL, together, (given).count, (product).count, m.baskets) AS rule
-    ) AS r USING (id)
-    ORDER BY score DESC, (product).code COLLATE "C";
+    FROM _suggestions(cart, least(coalesce(_check_at_least('top', top, 0), 10), m.items), among, customer) WITH ORDINALITY
+        LEFT JOIN LATERAL (
+            SELECT rule.* FROM _pair_count(given, product, m.seed) AS together,
+                _as_rule(ARRAY[(given).code], NULL, together, (given).count, (product).count, m.baskets) AS rule
+            WHERE (given).id IS NOT NULL OFFSET 0
+        ) AS r ON true
+    ORDER BY ordinality;
 END $$;
 COMMENT ON FUNCTION recommend IS 'Items to offer beside a cart, best first, each with its rule.';
 CALL _open_to_readers('recommend');
