@@ -37,33 +37,37 @@ CREATE TYPE neighbour AS (
 -- The `most` best of those items, put to the test of evidence. Those that pass come first, then the other leads, and
 -- then the rest, each by affinity or `by_count`.
 --
--- `chances` has, for each band, the chance that one of these baskets holds a given line of that band. Only a shortlist
--- is adjusted for size, and customers are counted only until the list is full.
+-- `chances` has, for each band, the chance that one of these baskets holds a given line of that band. A shortlist is
+-- adjusted for size, and its customers are counted, only until the list is full.
 CREATE FUNCTION _neighbours(
     tids int[], shop baseline, chances float8[], most bigint, unwanted int[] DEFAULT '{}', fewest int DEFAULT 2, by_count boolean DEFAULT false
 ) RETURNS SETOF neighbour
 LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 10 SET enable_seqscan = off
 BEGIN ATOMIC
     WITH held AS MATERIALIZED (
-        SELECT items, CASE WHEN (shop).knows_most_customers IS NOT NULL THEN (SELECT customer FROM basket WHERE tid = c.tid) END AS customer
-        FROM contents AS c WHERE level = (shop).level AND tid = ANY (tids)
+        -- The copy unpacks a long basket once, and not at every look.
+        SELECT items || '{}'::int[] AS items, customer FROM basket WHERE (shop).level = 0 AND tid = ANY (tids)
+        UNION ALL
+        SELECT items, (SELECT customer FROM basket WHERE tid = c.tid AND (shop).knows_most_customers IS NOT NULL)
+        FROM category_basket AS c WHERE (shop).level > 0 AND level = (shop).level AND tid = ANY (tids)
     ), sizes AS MATERIALIZED (
         SELECT array_agg(coalesce(baskets, 0)::int ORDER BY band) AS own_bands
         FROM generate_subscripts(chances, 1) AS band
             LEFT JOIN (SELECT _size_band(cardinality(items)) AS band, count(*) AS baskets FROM held GROUP BY 1) AS counted USING (band)
     ), shortlist AS (
-        SELECT *, row_number() OVER () AS place FROM _bought_with(tids, shop, 1, fewest) WHERE id <> ALL (unwanted)
-        LIMIT greatest(most, 100)
+        SELECT * FROM (
+            SELECT *, row_number() OVER () AS place FROM _bought_with(tids, shop, 1, fewest) WHERE id <> ALL (unwanted)
+            LIMIT greatest(most, 100)
+        ) AS best
+        ORDER BY CASE WHEN by_count THEN count END DESC, place
     ), adjusted AS MATERIALIZED (
         SELECT shortlist.*, code, count / nullif(expected, 0) AS adjusted_lift,
             _belong_together(count, expected, cardinality(tids)::float8 * alone / (shop).baskets, (shop).model.items) AS beyond_chance
         FROM shortlist, _spread(id, shop), _expected((TABLE sizes), bands, chances) AS expected
-        ORDER BY CASE WHEN by_count THEN count END DESC, place
     ), judged AS NOT MATERIALIZED (
-        SELECT * FROM adjusted, _buyers(
-            ARRAY(SELECT customer FROM held WHERE (shop).knows_most_customers IS NOT NULL AND id = ANY (items)),
-            (shop).knows_most_customers, (shop).fewest_shown
-        )
+        SELECT adjusted.*, customers, enough FROM adjusted, LATERAL (
+            SELECT array_agg(customer) FROM held WHERE (shop).knows_most_customers IS NOT NULL AND id = ANY (items)
+        ) AS sharing (of_baskets), _buyers(of_baskets, (shop).knows_most_customers, (shop).fewest_shown)
     ), strong AS (
         SELECT * FROM judged WHERE beyond_chance AND enough LIMIT most
     )
