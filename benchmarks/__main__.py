@@ -16,6 +16,7 @@ PARTS = [
     "queries",
     "suggestions",
     "analysis",
+    "evidence",
     "checkout",
     "sources",
     "load",

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import incdb
+from benchmarks.evidence import shuffled
 from tests.conftest import database
 
 
@@ -41,21 +42,6 @@ def test_online_retail_as_an_analyst_reads_it(retail):
     clocks = retail.ask("substitutes", containing="22725", top=3, notes=True)
     assert all(row.shared_customers > 50 for row in clocks)
     assert "3 are also bought with it" in clocks.notes[0]
-
-
-def shuffled(baskets, items, seed, rounds=12):
-    """Swaps items between baskets, and keeps each basket's size and each item's count."""
-    random, items = np.random.default_rng(seed), items.copy()
-    width = items.max() + 1
-    for _ in range(rounds):
-        one, other = random.permutation(len(items))[: len(items) // 2 * 2].reshape(2, -1)
-        new = np.array([baskets[one] * width + items[other], baskets[other] * width + items[one]])
-        _, places, times = np.unique(
-            np.append(new, baskets * width + items), return_inverse=True, return_counts=True
-        )
-        free = (times[places[: new.size]] == 1).reshape(new.shape).all(axis=0)
-        items[one[free]], items[other[free]] = items[other[free]], items[one[free]]
-    return items
 
 
 def test_a_shuffled_shop_has_nothing_to_act_on(data, model, shop):
