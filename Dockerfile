@@ -1,4 +1,4 @@
-# The worker: `incdb watch`, or any other command given to `docker run`.
+# The worker: `incdb watch`, or `serve` or any other command given to `docker run`.
 FROM python:3.13-slim
 
 COPY . /usr/src/incdb

@@ -1,6 +1,7 @@
-# PostgreSQL and a worker that keeps one model fresh. To start:
+# PostgreSQL, a worker that keeps one model fresh, and its server at http://127.0.0.1:8765. To start:
 #
 #   echo "POSTGRES_PASSWORD=$(openssl rand -hex 16)" > .env
+#   echo "INCDB_TOKEN=$(openssl rand -hex 16)" >> .env
 #   docker compose run --rm worker demo
 #   INCDB_MODEL=demo docker compose up --detach
 
@@ -27,7 +28,7 @@ services:
   worker:
     build: .
     command: [watch]
-    environment:
+    environment: &model
       INCDB_URL: postgresql://postgres@postgres/shop
       INCDB_MODEL: ${INCDB_MODEL:-incdb}
       PGPASSWORD: *password
@@ -39,6 +40,25 @@ services:
     healthcheck:
       test: [CMD, incdb, status, --max-lag, 5min]
       interval: 30s
+    init: true
+    restart: unless-stopped
+
+  server:
+    build: .
+    # On every address of the container, which is published on loopback alone.
+    command: [serve, --host, 0.0.0.0]
+    environment:
+      <<: *model
+      INCDB_TOKEN: ${INCDB_TOKEN:?choose one and put it in the file .env}
+      INCDB_STOREFRONT_TOKEN: ${INCDB_STOREFRONT_TOKEN:-}
+    ports:
+      - 127.0.0.1:${INCDB_PORT:-8765}:8765
+    depends_on:
+      postgres:
+        condition: service_healthy
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8765/health')"]
+      interval: 10s
     init: true
     restart: unless-stopped
 

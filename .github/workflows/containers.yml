@@ -34,8 +34,14 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: echo "POSTGRES_PASSWORD=$(openssl rand -hex 16)" > .env
+      - run: echo "INCDB_TOKEN=$(openssl rand -hex 16)" >> .env
       - run: docker compose run --rm worker demo
       - run: docker compose up --detach --wait
+      - name: The server answers
+        run: |
+          token=$(sed -n 's/^INCDB_TOKEN=//p' .env)
+          curl --fail --header "Authorization: Bearer $token" 'http://127.0.0.1:8765/api/offers?kind=page&items=gin' \
+            | jq --exit-status '.rows | length == 10'
       - name: The worker folds in a change
         run: |
           incdb() { docker compose exec -T worker incdb "$@"; }
