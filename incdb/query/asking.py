@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -53,10 +53,14 @@ class Asking:
     most_rows: int | None = None
     """An answer with more is refused, without fetching them."""
 
-    @contextmanager
-    def snapshot(self) -> Iterator[None]:
+    def snapshot(self) -> AbstractContextManager[None]:
         """Answer every question inside as of one knowledge date. A refused one does not end it."""
-        with self.db.snapshot(), refusals():
+        return self._refusing(self.db.snapshot())
+
+    @staticmethod
+    @contextmanager
+    def _refusing(transaction: AbstractContextManager[None]) -> Iterator[None]:
+        with transaction, refusals():
             try:
                 yield
             except errors.InsufficientPrivilege as error:
@@ -71,47 +75,52 @@ class Asking:
         `names` adds a column of names for each column of products. `notes` fills `notes` and `is_cut`.
         """
         check_choice("A question", name, tuple(self.questions))
-        question = self.questions[name]
+        with self.snapshot():
+            return self._answer(self.questions[name], given, names, notes)
+
+    def _answer(self, question: Question, given: Given, names: bool, notes: bool) -> Rows:
+        """Call it in a snapshot."""
         values = question.checked(given)
         unread, top = _unread.get(), None
         if notes and unread is None and not question.for_each(values):
             top = values.get("top", question.top)
         if top is not None:
             values["top"] = min(top + 1, MOST)  # One row more shows whether the list goes on.
-        with self.snapshot():
-            if (order := values.get("order_by")) in MONEY_COLUMNS:
-                self.db.execute("SELECT _require_option('value', $1)", [f"Ordering by {order}"])
-            named = _of_products(question, values) if names else ()
-            query = question.statement(values)
-            if self.most_rows is not None:
-                query = sql.SQL("SELECT * FROM ({}) AS answer LIMIT {}").format(query, self.most_rows + 1)
-            batches = self._read(query, named, question.after_names, unread is not None)
-            rows = next(batches)
-            if unread is None:
-                for batch in batches:
-                    rows += batch
-            else:
-                unread.append(batches)
-            if top is not None and len(rows) > top:
-                rows.is_cut = True
-                del rows[top:]
-            if self.most_rows is not None and len(rows) > self.most_rows:
-                raise LimitError(
-                    f"The answer has more than {self.most_rows:,} rows, which is the limit. Give a threshold"
-                    " or a lower top, or export it with the command line."
-                )
-            if notes:
-                with suppress(Forbidden):  # A note may ask other questions, which a storefront's role cannot.
-                    rows.notes = remarks.on(self.ask, question, given, rows)
+        if (order := values.get("order_by")) in MONEY_COLUMNS:
+            self.db.execute("SELECT _require_option('value', $1)", [f"Ordering by {order}"])
+        named = _of_products(question, values) if names else ()
+        query = question.statement(values)
+        if self.most_rows is not None:
+            query = sql.SQL("SELECT * FROM ({}) AS answer LIMIT {}").format(query, self.most_rows + 1)
+        batches = self._read(query, named, question.after_names, unread is not None)
+        rows = next(batches)
+        if unread is None:
+            for batch in batches:
+                rows += batch
+        else:
+            unread.append(batches)
+        if top is not None and len(rows) > top:
+            rows.is_cut = True
+            del rows[top:]
+        if self.most_rows is not None and len(rows) > self.most_rows:
+            raise LimitError(
+                f"The answer has more than {self.most_rows:,} rows, which is the limit. Give a threshold"
+                " or a lower top, or export it with the command line."
+            )
+        if notes:
+            with suppress(Forbidden):  # A note may ask other questions, which a storefront's role cannot.
+                rows.notes = remarks.on(self.ask, question, given, rows)
         return rows
 
     def columns(self, name: str, /, **given: Any) -> dict[str, str]:
         """The columns of an answer, each with its type in SQL. The question is not run."""
         question = self.questions[name]
-        values = {each.name: None for each in question.arguments if each.required} | given
+        values: dict[str, Any] = {
+            each.name: [] if each.kind.is_list else None for each in question.arguments if each.required
+        }
         with self.snapshot():
-            found = self.db.execute(sql.SQL("SELECT * FROM {} LIMIT 0").format(question.rows(values)))
-            return {column.name: column.type_display for column in found.description or ()}
+            query = sql.SQL("SELECT * FROM {} LIMIT 0").format(question.rows(values | given))
+            return _types(self.db.execute(query))
 
     def has_more_than(self, rows: int, name: str, /, **given: Any) -> bool:
         """Whether an answer is longer than that, without fetching or ordering it."""
@@ -163,8 +172,8 @@ class Asking:
         cursor.adapters.register_loader("numeric", _MoneyLoader)
         known: dict[str, str] = {}
         with cursor:
-            columns = [column.name for column in cursor.execute(query, binary=True).description or ()]
-            named = [column for column in named if NAME_COLUMNS[column] not in columns]
+            types = _types(cursor.execute(query, binary=True))
+            columns, named = list(types), [column for column in nameable(types) if column in named]
             while True:
                 rows = Rows(columns, cursor.fetchmany(BATCH_ROWS))
                 if new := [item for item in rows.items(named) if item not in known]:
@@ -172,6 +181,19 @@ class Asking:
                 yield (rows.named(known, named) if named else rows).ending_in(last)
                 if len(rows) < BATCH_ROWS:
                     return
+
+
+def _types(cursor: psycopg.Cursor[Any]) -> dict[str, str]:
+    return {column.name: column.type_display for column in cursor.description or ()}
+
+
+def nameable(types: Mapping[str, str]) -> list[str]:
+    """Of an answer's columns, those that hold items and do not come with their names."""
+    return [
+        column
+        for column, of_names in NAME_COLUMNS.items()
+        if types.get(column) in ("text", "text[]") and of_names not in types
+    ]
 
 
 def _of_products(question: Question, values: Given) -> Collection[str]:

@@ -23,7 +23,7 @@ HELP = {
     "requests_total": "The requests that have ended. Status 499 is a client that left.",
     "request_seconds_total": "The time that those requests took.",
 }
-DOWN = {"up": 0.0, "healthy": 0.0}
+DOWN: dict[str, float] = {"up": 0, "healthy": 0}
 
 
 def of_model(reader: Reader) -> dict[str, float]:

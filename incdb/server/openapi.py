@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from incdb.errors import Forbidden
 from incdb.query.arguments import DAY, MOMENT, MOST, WHOLE, Argument
+from incdb.query.asking import nameable
 from incdb.query.columns import column
 from incdb.query.question import Question
 from incdb.query.rows import NAME_COLUMNS
@@ -122,7 +123,7 @@ def _row(question: Question, reader: Reader) -> Json:
     always = reader.columns(question.name)
     joins = {argument.name: True for argument in question.arguments if argument.clause == "join"}
     types = reader.columns(question.name, **joins) if joins else dict(always)
-    types |= {NAME_COLUMNS[name]: always[name] for name in always if name in NAME_COLUMNS}
+    types |= {NAME_COLUMNS[name]: always[name] for name in nameable(always)}
     schemas = {name: {"title": column(name).heading, **_schema(type)} for name, type in types.items()}
     return _object(schemas) | {"required": list(always)}
 

@@ -13,6 +13,7 @@ from incdb.query.asking import Asking
 from incdb.query.question import Given, Question
 from incdb.query.questions import QUESTIONS
 from incdb.query.rows import Rows
+from incdb.server.access import OFFERS
 from incdb.server.limits import Limits
 
 T = TypeVar("T")
@@ -55,15 +56,19 @@ class Reader(Asking):
         """A read-only transaction that hides what a plain reader may not see, whatever the role."""
         with ExitStack() as stack:
             try:
-                stack.enter_context(self.db.model(self._opening))
+                stack.enter_context(self._refusing(self.db.model(self._opening)))
             except ConnectionLost:
                 # An idle connection learns of a restart only when it is used.
-                stack.enter_context(self.db.model(self._opening))
+                stack.enter_context(self._refusing(self.db.model(self._opening)))
             yield
 
-    def answer(self, name: str, given: Given) -> Answer:
+    def answer(self, question: Question, given: Given, names: bool) -> Answer:
         with self.plainly():
-            rows = self.ask(name, **given, notes=True)
+            if "customer" in given:
+                # The storefront vouches for its customer, so the role's own rights decide.
+                self.db.execute("SET LOCAL incdb.plain_reader = off")
+            # Offers fill their places, so there is nothing to explain, and a note might hold a figure.
+            rows = self._answer(question, given, names, notes=question.name != OFFERS)
             knowledge_date = self.db.value("SELECT knowledge_date FROM health")
         more = [f"These are the first {len(rows):,}. For more, give a higher top."] * rows.is_cut
         return Answer(knowledge_date, rows, [*rows.notes, *more])

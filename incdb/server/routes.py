@@ -63,9 +63,10 @@ class Routes:
         access.check_question(question)
         given = parameters.parse(question, request.scope["query_string"], self._limits)
         access.check_arguments(given, is_storefront)
+        names = given.pop(parameters.NAMES.name, format.names)
 
         def job(reader: Reader) -> bytes:
-            answer = reader.answer(name, {"names": format.names, **given})
+            answer = reader.answer(question, given, names)
             return format.body(answer, reader.while_wanted(answer.rows))
 
         body = await self._lane_of.get(name, self._questions).run(job)
