@@ -96,6 +96,9 @@ class Model(Rules, Suggestions, Baskets, Storefront, SavedViews):
     def set(
         self,
         *,
+        source: str | None = None,
+        basket: str | Sequence[str] | None = None,
+        item: str | None = None,
         min_count: int | Literal["auto"] | None = None,
         min_support: float | None = None,
         max_length: int | Literal["none"] | None = None,
@@ -106,10 +109,11 @@ class Model(Rules, Suggestions, Baskets, Storefront, SavedViews):
         """Change options in place. One that is omitted stays, and a source option of "none" goes."""
         check_names(options)
         storage = Storage(min_count, min_support, max_length, keep)
-        if any(value is not None for value in options.values()):
+        given = {"source": source, "basket": basket, "item": item, **options}
+        if any(value is not None for value in given.values()):
             from incdb.admin.redefine import redefine
 
-            redefine(self._worker, options, storage, dask)
+            redefine(self._worker, given, storage, dask)
         else:
             self._worker.set(storage, dask=dask)
 

@@ -21,7 +21,7 @@ class SourceOptions(TypedDict, total=False):
     where: Annotated[str | None, Help("SQL", "count only the rows that meet this condition")]
     key: Annotated[
         str | Sequence[str] | None,
-        Help("TABLE.COL", "a column that holds the basket key, in a table under the view (repeatable)"),
+        Help("TABLE.COL", "insist that this column holds the basket key (repeatable; default: found)"),
     ]
     time: Annotated[str | None, Help("COL", "the column of the sale's time")]
     time_zone: Annotated[

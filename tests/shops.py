@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from unittest import mock
 
+import pytest
 from psycopg import sql
 
 from incdb.capture.health import health
@@ -20,6 +21,8 @@ PARTITIONED = """
     INSERT INTO sales VALUES (1, 'a'), (1, 'b'), (2, 'a'), (2, 'c')
 """
 AS_REPLICA = "SET LOCAL session_replication_role = replica"
+
+also_on_a_query = pytest.mark.parametrize("source", ["sales", f"({SALES})"], ids=["table", "query"])
 
 
 def health_of(model):

@@ -3,16 +3,16 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from psycopg import errors
 
 from incdb.admin import schema, status
 from incdb.admin.detach import detach
-from incdb.capture import indexes, locks
+from incdb.capture import categories, indexes, locks
 from incdb.capture.catalog.tables import Tree, categories_tree
-from incdb.capture.definition import Definition, Unfollowable, publications
+from incdb.capture.definition import Columns, Definition, Name, Unfollowable, publications
 from incdb.capture.inspection import Inspection, inspect_source
-from incdb.capture.inspection.reading import key_options
 from incdb.capture.read.source_lock import locked_for_a_look
 from incdb.capture.repair import renew, repair
 from incdb.capture.source import lookups, options
@@ -39,27 +39,21 @@ def attached(
     def create() -> Definition:
         """Every refusal comes in this one transaction, and so leaves nothing behind."""
         with db.transaction():
-            table = options.find_table(db, source)
-            definition = Definition(
-                source=table,
-                basket=options.find_columns(db, table, basket, "--basket"),
-                item=options.find_column(db, table, item, "--item"),
-                time_zone=options.find_time_zone(db),
-            )
             schema.create(db)
             _refuse_publication(db)
             state = State.read(db)
             storage.apply(state)
             state.write(db)
-            definition = options.apply(db, definition, given)
-            definition.write(db)
+            blank = Definition(Name("", ""), [], "", options.find_time_zone(db))
             with _as_reader_of_source():
+                wanted = options.apply(db, blank, {"source": source, "basket": basket, "item": item, **given})
+                definition = check_source(db, wanted).reader.definition
+                definition.write(db)
                 lookups.change(db, None, definition)
-            check_source(db, definition)
             return definition
 
     check_names(given)
-    definition = locks.patiently(source, create, db.limits)
+    definition = locks.patiently("the source", create, db.limits)
     try:
         prepare_reading(db, repair(db, definition))
         yield
@@ -67,14 +61,13 @@ def attached(
         with suppress(Error):
             detach(db)
         raise
-    warn_of_empty_window(db, definition)
+    remark_on_build(db, definition)
 
 
-def warn_of_empty_window(db: Database, definition: Definition) -> None:
-    if definition.window:
-        with db.model():
-            if warning := status.empty_window(db, definition):
-                log.warning("%s", warning)
+def remark_on_build(db: Database, definition: Definition) -> None:
+    with db.model():
+        for remark in filter(None, (status.empty_window(db, definition), categories.remark(db))):
+            log.warning("%s", remark)
 
 
 def reapply(db: Database) -> None:
@@ -102,13 +95,22 @@ def _refuse_publication(db: Database) -> None:
 
 
 def check_source(db: Database, definition: Definition) -> Inspection:
-    """Refuse what cannot be followed, or not by this role."""
+    """Refuse what cannot be followed, or not by this role. The reader's definition has the proved keys."""
     with _as_reader_of_source():
         # What cannot be followed may not be lockable either, and deserves the better message.
-        Tree(db, definition)
+        if not Tree(db, definition).tables:
+            raise Unfollowable("The source reads no table, so it has no sales to follow.")
         categories_tree(db, definition)
         with locked_for_a_look(db, definition):
-            found = inspect_source(db, definition)
+            wants_keys = definition.proved_keys is not None
+            found = inspect_source(db, replace(definition, proved_keys=[] if wants_keys else None))
+            keys = [
+                Columns(each.name, each.proved_key)
+                for each in found.tables
+                if each.proved_key and not each.key
+            ]
+            if wants_keys and keys:
+                found = inspect_source(db, replace(definition, proved_keys=keys))
     for table in (*found.tables, *found.category_tables):
         if not table.row.owned:
             raise Error(f"Only the owner of {table.name} can put triggers on it. Run this as that role.")
@@ -121,15 +123,11 @@ def prepare_reading(db: Database, found: Inspection) -> None:
         indexes.create(db, table, shape)
     for table in found.tables:
         if not table.key:
-            keys = table.proved_key and key_options(table, table.proved_key)
-            advice = f" With {keys}, it would cost only its baskets." if keys else ""
-            log.info(
-                "%s takes the slow way: a change in it has the whole source compared.%s", table.name, advice
-            )
+            log.info("%s takes the slow way: a change in it has the whole source compared.", table.name)
     for table in found.category_tables:
         if not table.key and any(table.name == each.name and each.key for each in found.tables):
             log.info(
-                "Every sale in %s will have the view of --categories read again. Naming a table avoids that.",
+                "Every sale in %s will have all of --categories read again. Naming a table avoids that.",
                 table.name,
             )
 

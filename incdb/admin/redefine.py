@@ -7,13 +7,13 @@ has the next refresh compare the whole source.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-from incdb.admin import attach
-from incdb.capture import Capture, Changes, categories, locks
+from incdb.admin import attach, roles
+from incdb.capture import Capture, Changes, categories, indexes, locks
 from incdb.capture.catalog.fingerprint import Fingerprint
 from incdb.capture.changes import Consumer, Take
 from incdb.capture.definition import LOOKUPS, Definition
@@ -28,14 +28,13 @@ from incdb.errors import Error
 from incdb.postgres import rights
 from incdb.postgres.database import Database
 from incdb.refresh.worker import Worker
-from incdb.source_options import SourceOptions
 from incdb.store.state import State
 from incdb.store.storage import Storage
 
 T = TypeVar("T")
 
 
-def redefine(worker: Worker, given: SourceOptions, storage: Storage, dask: str | None) -> None:
+def redefine(worker: Worker, given: Mapping[str, Any], storage: Storage, dask: str | None) -> None:
     """Only a change in what the baskets hold has the source read."""
     db = worker.db
 
@@ -50,14 +49,17 @@ def redefine(worker: Worker, given: SourceOptions, storage: Storage, dask: str |
 
     old, new, found = locks.patiently("the source", plan, db.limits)
     if found:
+        # Beforehand, since a running worker refreshes the moment that the rebuild ends.
+        roles.let_workers_read(db, new)
         Worker(db, _Switch(db, old, found.reader, storage)).rebuild(dask)
         try:
             attach.prepare_reading(db, found)
+            indexes.drop_unused(db)
         except Error as error:
             logging.getLogger("incdb").warning(
                 "The options are changed, but refreshes will be slow. %s", error
             )
-        attach.warn_of_empty_window(db, new)
+        attach.remark_on_build(db, new)
         return
     if storage != Storage():
         worker.set(storage, dask)

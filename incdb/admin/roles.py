@@ -1,8 +1,11 @@
 """`incdb grant`."""
 
+import logging
+
 from psycopg import sql
 
 from incdb.capture import health
+from incdb.capture.definition import Definition, Name, unquote
 from incdb.errors import Error
 from incdb.postgres import record, rights
 from incdb.postgres.database import Database
@@ -28,13 +31,29 @@ def grant(
             if found.open_by_default and found.level is not None
         ]
         db.execute(sql.SQL("; ").join(commands + rights.grants(objects, sql.Identifier(role), level)))
-        # A NULL stands for a schema alone.
-        needed = [(db.schema, None), *(health.readable(db) if worker else [])]
-        missing = db.run("postgres/rights.missing", role, *map(list, zip(*needed, strict=True))).fetchall()
-        if refused := [found.command for found in missing if not found.grantable]:
-            raise Error(
-                f"The role {role!r} needs rights that this role cannot give. Have their owner run"
-                f" `{'; '.join(refused)}`, and then grant again."
-            )
-        for found in missing:
-            db.execute(found.command)
+        _let_read(db, role, health.readable(db, Definition.read(db)) if worker else [])
+
+
+def let_workers_read(db: Database, definition: Definition) -> None:
+    """A worker's role may read the source, and so must get the tables that a new definition adds."""
+    with db.turn():
+        tables = health.readable(db, definition)
+        for role, level in rights.levels(db):
+            if level == rights.WORKER:
+                for command in _let_read(db, "public" if role == "PUBLIC" else unquote(role), tables):
+                    logging.getLogger("incdb").info("For a worker's role, ran `%s`.", command)
+
+
+def _let_read(db: Database, role: str, tables: list[Name]) -> list[str]:
+    """Grant what the role lacks to use the model's schema and read these tables. Returns the commands."""
+    # A NULL stands for a schema alone.
+    needed = [(db.schema, None), *tables]
+    missing = db.run("postgres/rights.missing", role, *map(list, zip(*needed, strict=True))).fetchall()
+    if refused := [found.command for found in missing if not found.grantable]:
+        raise Error(
+            f"The role {role!r} needs rights that this role cannot give. Have their owner run"
+            f" `{'; '.join(refused)}`, and then run this again."
+        )
+    for found in missing:
+        db.execute(found.command)
+    return [found.command for found in missing]

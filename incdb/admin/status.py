@@ -93,7 +93,7 @@ def _add_readers_health(db: Database, found: Status) -> None:
 
 def _add_workers_health(db: Database, found: Status) -> None:
     seen, definition = health(db), Definition.read(db)
-    found.source, found.slow_tables = str(definition.source), seen.slow_tables
+    found.source, found.slow_tables = definition.source.text, seen.slow_tables
     found.definition = f"{invocation(db)} {definition.command()}"
     found.reason, found.problem = seen.reason, seen.problem or failure.last(db)
     found.health = "broken" if found.problem else "stale" if found.reason else "ok"

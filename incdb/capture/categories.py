@@ -1,4 +1,4 @@
-"""`--categories`: keeps the table `category` equal to the user's table or view.
+"""`--categories`: keeps the table `category` equal to the user's table, view or query.
 
 Each row there is a vote for its item's categories, and `category_vote` counts them. Triggers log the votes
 that come and go (`triggers.bodies`), so a write costs the same in a catalogue as in the sales table. Under
@@ -15,6 +15,7 @@ from incdb.capture.definition import Columns, Definition
 from incdb.capture.read.contents import abridged
 from incdb.capture.read.source_lock import plan_freely
 from incdb.postgres.database import Database, commas, compose, fill
+from incdb.words import plural
 
 ALL_CODES = sql.SQL("SELECT code FROM category_vote UNION SELECT code FROM category")
 NET = "SELECT code, names, sum(votes) AS votes FROM ({}) AS each GROUP BY code, names HAVING sum(votes) <> 0"
@@ -26,7 +27,6 @@ class Votes:
 
     net: str | None
     """JSON that only the server reads."""
-    levels: int
     recheck: bool
     """Every item's categories are to be worked out again, and not only those with new votes."""
 
@@ -36,7 +36,7 @@ class Votes:
         db.execute("SET LOCAL enable_seqscan = off")
         [(codes,)] = db.run("capture/categories.count_votes", self.net)
         which = ALL_CODES if self.recheck else fill("SELECT unnest({}::text[]) AS code", codes)
-        db.execute(compose("capture/categories.move", _outvoted(which, self.levels)))
+        db.execute(compose("capture/categories.move", _outvoted(which)))
         db.execute("SET LOCAL enable_seqscan TO DEFAULT")
 
 
@@ -49,10 +49,10 @@ def read(db: Database, definition: Definition, *, whole: bool) -> Votes | None:
         return None
     if not (whole or logged.whole):
         try:
-            return Votes(_fetch(db, _in_log(db, categories)), len(definition.levels), recheck=False)
+            return Votes(_fetch(db, _in_log(db, categories)), recheck=False)
         except DataError:
             pass  # An open transaction has logged an enum's old label.
-    return Votes(_fetch(db, _uncounted(categories), one_pass=True), len(definition.levels), recheck=whole)
+    return Votes(_fetch(db, _uncounted(categories), one_pass=True), recheck=whole)
 
 
 def ask_for_whole(db: Database) -> None:
@@ -64,11 +64,22 @@ def clear(db: Database) -> None:
     db.execute("DELETE FROM category; DELETE FROM category_vote")
 
 
+def remark(db: Database) -> str | None:
+    """What to tell the user if some items have rows that disagree."""
+    [several] = db.run("capture/categories.in_several")
+    if not several.items:
+        return None
+    return (
+        f"--categories has several different rows for {plural(several.items, 'product')}, such as"
+        f" {several.first!r}. Each takes one whole row: the most common, or else the first in byte order."
+    )
+
+
 def differences(db: Database, definition: Definition, limit: int) -> list[str]:
     """For `verify`, while the source is locked. Changes that wait in the log are no fault."""
     if not (categories := definition.categories):
         return []
-    wrong = [_outvoted(ALL_CODES, len(definition.levels))]
+    wrong = [_outvoted(ALL_CODES)]
     [logged], recorded = db.run("capture/categories.logged"), Fingerprint.read(db)
     if not logged.whole and recorded and recorded.is_current(db):
         waiting = fill("SELECT code, names, -votes FROM ({}) AS logged", _in_log(db, categories))
@@ -108,5 +119,5 @@ def _in_log(db: Database, categories: Columns) -> sql.Composed:
     return compose("capture/categories.in_log", code=code, names=commas(names))
 
 
-def _outvoted(codes: sql.Composable, levels: int) -> sql.Composed:
-    return compose("capture/categories.outvoted", codes=codes, levels=levels)
+def _outvoted(codes: sql.Composable) -> sql.Composed:
+    return compose("capture/categories.outvoted", codes=codes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
-from psycopg import DataError, sql
+from psycopg import DataError, ProgrammingError, errors, sql
 
 from incdb.capture import categories, locks
 from incdb.capture.catalog.fingerprint import MISSED, Fingerprint
@@ -18,7 +18,7 @@ from incdb.capture.read.queries import MOMENT, Reader
 from incdb.capture.read.source_lock import NotBrief, SourceLock, plan_freely, reading
 from incdb.capture.read.watchdog import GaveWay
 from incdb.capture.triggers import missed
-from incdb.errors import ConnectionLost, Error
+from incdb.errors import ConnectionLost, Error, NoModel
 from incdb.postgres.database import Database, compose, fill, statement
 
 BRIEF_BASKETS = 300
@@ -91,7 +91,7 @@ class Capture:
                     raise error
                 case _Outdated():
                     pass
-                case _ if inspected:
+                case _ if inspected and not isinstance(error, NoModel):
                     raise bad_rows.explain(db, consumer.reader, error) from error.__cause__
                 case _:
                     # The source may be gone, the model attached anew, or a change not logged.
@@ -109,7 +109,9 @@ class Capture:
             with self.db.model():
                 definition, fingerprint = Definition.read(self.db), Fingerprint.read(self.db)
                 if fingerprint and not inspect and fingerprint.is_current(self.db):
-                    return Consumer(Reader(definition, fingerprint, Key(self.db, definition.basket_key)))
+                    # A query's tables may be locked, or closed to this role. The inspection deals with both.
+                    with suppress(errors.LockNotAvailable, ProgrammingError, DataError):
+                        return Consumer(Reader(definition, fingerprint, Key(self.db, definition.basket_key)))
             from incdb.capture.repair import repair
 
             with suppress(Redefined):

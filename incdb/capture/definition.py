@@ -4,7 +4,7 @@ import json
 import shlex
 from dataclasses import asdict, dataclass, field
 from functools import cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from psycopg import sql
 
@@ -49,16 +49,32 @@ class Name(NamedTuple):
     def sql(self) -> sql.Identifier:
         return sql.Identifier(*self)
 
-    def __str__(self) -> str:
+    @property
+    def text(self) -> str:
         return f"{spell(self.schema)}.{spell(self.name)}"
+
+    @property
+    def tables(self) -> list["Name"]:
+        return [self]
+
+    def column_names(self, db: Database) -> list[str]:
+        """Empty if there is no such table. It takes no lock, and needs no right."""
+        return [row.name for row in db.run("capture/options.column_names", *self)]
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class Columns(NamedTuple):
-    table: Name
+    table: "Name | Query"
     names: list[str]
 
+    @classmethod
+    def load(cls, stored: Any) -> Self:
+        return cls(_load_source(stored[0]), stored[1])
+
     def __str__(self) -> str:
-        return f"{self.table}({','.join(map(spell, self.names))})"
+        return f"{self.table.text}({','.join(map(spell, self.names))})"
 
 
 @dataclass(frozen=True)
@@ -69,13 +85,42 @@ class Expression:
     resolved: str
     """As PostgreSQL prints it, which means the same under any connection's settings."""
     columns: list[str]
+    """Those of the source that it reads."""
     functions: list[str]
     """The signatures of the user's functions that it calls."""
+    tables: list[Name] = field(default_factory=list)
+    """The tables and views that it names."""
+    used: list[Columns] = field(default_factory=list)
+    """What of those its result depends on. An empty name stands for the whole row."""
+
+    @classmethod
+    def load(cls, stored: dict[str, Any]) -> Self:
+        tables = [Name(*table) for table in stored.pop("tables", [])]
+        used = [Columns.load(each) for each in stored.pop("used", [])]
+        return cls(**stored, tables=tables, used=used)
+
+
+class Query(Expression):
+    """It stands where a `Name` can, and `columns` are its own. Only a followed one lists what it uses."""
+
+    name = "source"
+    """By which `--where` and `--value` can qualify its columns."""
+
+    @property
+    def sql(self) -> sql.SQL:
+        return sql.SQL(f"({self.resolved})")
+
+    def __str__(self) -> str:
+        return "the query"
+
+
+def _load_source(stored: Any) -> Name | Query:
+    return Query.load(stored) if isinstance(stored, dict) else Name(*stored)
 
 
 @dataclass(frozen=True)
 class Definition:
-    source: Name
+    source: Name | Query
     basket: list[str]
     item: str
     time_zone: str
@@ -94,19 +139,21 @@ class Definition:
     """The column of the item's code, and then the levels."""
     sellable: Columns | None = None
     pins: Columns | None = None
+    proved_keys: list[Columns] | None = field(default_factory=list)
+    """Like `keys`, but found by incdb, and used for as long as their proof holds. None after `--key none`."""
 
     @classmethod
     def read(cls, db: Database) -> Self:
         # As text, since the driver's JSON loader expects UTF-8 and a refresh may speak another encoding.
         fields = json.loads(db.value("SELECT definition::text FROM source"))
-        fields["source"] = Name(*fields["source"])
-        fields["keys"] = [Columns(Name(*table), names) for table, names in fields["keys"]]
-        for name in ABOUT_ITEMS:
-            if found := fields.get(name):
-                fields[name] = Columns(Name(*found[0]), found[1])
-        for name in ("where", "value"):
-            if fields.get(name):
-                fields[name] = Expression(**fields[name])
+        fields["source"] = _load_source(fields["source"])
+        for name, stored in fields.items():
+            if stored and name in ABOUT_ITEMS:
+                fields[name] = Columns.load(stored)
+            elif stored and name in ("keys", "proved_keys"):
+                fields[name] = [Columns.load(each) for each in stored]
+            elif stored and name in ("where", "value"):
+                fields[name] = Expression.load(stored)
         return cls(**fields)
 
     def write(self, db: Database) -> None:
@@ -127,8 +174,9 @@ class Definition:
 
     @property
     def relations(self) -> list[Name]:
-        """The tables or views that a refresh reads."""
-        return list(dict.fromkeys([self.source, *([self.categories.table] if self.categories else [])]))
+        """The tables and views that a refresh names."""
+        parts = self.source, self.where, self.categories.table if self.categories else None
+        return list(dict.fromkeys(table for part in parts if part for table in part.tables))
 
     @property
     def columns(self) -> list[str]:
@@ -150,6 +198,8 @@ class Definition:
                 options.append((f"--{option}", str(columns)))
         options += [(option, expression.text) for option, expression in self.expressions.items()]
         options += [("--key", f"{table}.{spell(name)}") for table, names in self.keys for name in names]
+        if self.proved_keys is None:
+            options.append(("--key", "none"))
         for option in ("quantity", "customer", "group", "time"):
             if column := getattr(self, option):
                 options.append((f"--{option}", spell(column)))
@@ -160,7 +210,7 @@ class Definition:
             options.append(("--window", self.window))
         if self.max_basket_size:
             options.append(("--max-basket-size", str(self.max_basket_size)))
-        return shlex.join(["attach", str(self.source), *(word for option in options for word in option)])
+        return shlex.join(["attach", self.source.text, *(word for option in options for word in option)])
 
 
 def spell(name: str) -> str:

@@ -15,7 +15,7 @@ from incdb.capture.inspection.reading import HiddenRows
 from incdb.capture.read import contents, slices
 from incdb.capture.read.source_lock import SourceLock, locked_for_a_look, plan_freely, reading
 from incdb.capture.read.watchdog import GaveWay
-from incdb.capture.repair import advice, explaining, lost_time_zone, vanished
+from incdb.capture.repair import advice, explaining, lost_time_zone, missing
 from incdb.capture.triggers import missed
 from incdb.errors import Error
 from incdb.postgres.database import Database
@@ -52,7 +52,8 @@ def health(db: Database, *, is_locked: bool = False) -> Health:
             found.unsurveyed = not latest or not set(now.partitions) <= set(latest.partitions)
             latest = replace(now, missed=latest.missed if latest else 0)
         except (errors.UndefinedTable, errors.InvalidSchemaName):
-            found.problem = advice(db, definition, vanished(definition))
+            gone = missing(db, definition)
+            found.problem, found.unsurveyed = advice(db, definition, gone) if gone else None, True
         except Unfollowable as error:
             found.problem = advice(db, definition, error)
         except HiddenRows as error:
@@ -86,9 +87,8 @@ def _warnings(db: Database) -> Iterator[str]:
         )
 
 
-def readable(db: Database) -> list[Name]:
+def readable(db: Database, definition: Definition) -> list[Name]:
     """The shop's relations that a worker must be allowed to SELECT. Call it in a transaction on the model."""
-    definition = Definition.read(db)
     trees = Tree(db, definition), categories_tree(db, definition)
     return sorted({name for tree in trees if tree for name in tree.readable})
 

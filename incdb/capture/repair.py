@@ -11,7 +11,7 @@ from psycopg import errors, sql
 
 from incdb.capture import categories, indexes, locks
 from incdb.capture.catalog.fingerprint import MISSED, Fingerprint
-from incdb.capture.catalog.tables import Relation
+from incdb.capture.catalog.tables import Relation, vanished
 from incdb.capture.definition import Definition, Unfollowable, invocation
 from incdb.capture.inspection import Inspection, inspect_source
 from incdb.capture.read.source_lock import Begin, SourceLock, locked, reading
@@ -114,14 +114,15 @@ def _turn(db: Database, definition: Definition, opening: str) -> Iterator[None]:
 
 @contextmanager
 def explaining(db: Database, definition: Definition) -> Iterator[None]:
-    """Turn a source that can no longer be followed into the advice to attach again."""
+    """Turn a source that can no longer be followed into advice."""
     try:
         try:
             yield
         except NoModel:
             # The lock on a missing source fails as the lock on a missing model does.
             with db.model():
-                raise vanished(definition) from None
+                back_again = locks.Blocked("A migration took the source away for a moment. Run this again.")
+                raise missing(db, definition) or back_again from None
     except Unfollowable as error:
         raise Unfollowable(advice(db, definition, error)) from error
     except Error as error:
@@ -141,17 +142,15 @@ def lost_time_zone(db: Database, definition: Definition) -> str | None:
     )
 
 
-def vanished(definition: Definition) -> Unfollowable:
-    names = " or ".join(map(str, definition.relations))
-    return Unfollowable(f"{names} no longer exists: it was renamed or dropped.")
+def missing(db: Database, definition: Definition) -> Unfollowable | None:
+    return next((vanished(table) for table in definition.relations if not table.column_names(db)), None)
 
 
 def advice(db: Database, definition: Definition, error: Unfollowable) -> str:
     incdb = invocation(db)
     return (
-        f"The model cannot follow its source. {error} Undo the change, or give the option its new column or"
-        f" table with `{incdb} set`. For another source, basket or item, run `{incdb} detach` and attach"
-        f" again. It was attached with `{incdb} {definition.command()}`."
+        f"The model cannot follow its source. {error} Undo the change, or give the source or the option anew"
+        f" with `{incdb} set`. The model's definition is `{incdb} {definition.command()}`."
     )
 
 

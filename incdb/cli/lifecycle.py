@@ -1,6 +1,6 @@
 """The commands that make a model, refresh it and change its options."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from incdb.cli import options
 from incdb.cli.output import say
@@ -10,11 +10,9 @@ from incdb.model import Model
 
 def register(commands: options.Commands) -> None:
     parser = options.add_command(
-        commands, "attach", "create a model of a table or view, and build it", run=attach
+        commands, "attach", "create a model of a table, view or query, and build it", run=attach
     )
-    parser.add_argument("source", metavar="SOURCE", help="the table or view that has a row per item sold")
-    parser.add_argument("--basket", required=True, metavar="COL[,COL]", help="the columns of the basket key")
-    parser.add_argument("--item", required=True, metavar="COL", help="the column of the item")
+    _add_sales(parser, "source", required=True)
     options.add_source(parser)
     options.add_storage(parser)
     options.add_dask(parser)
@@ -28,9 +26,17 @@ def register(commands: options.Commands) -> None:
     parser = options.add_command(
         commands, "set", "change a model's options in place; none removes one", run=set_
     )
+    _add_sales(parser, "--source", required=False)
     options.add_source(parser)
     options.add_storage(parser)
     options.add_dask(parser)
+
+
+def _add_sales(parser: ArgumentParser, source: str, required: bool) -> None:
+    add = parser.add_argument
+    add(source, metavar="SOURCE", help="the table, view or '(SELECT ...)' that has a row per item sold")
+    add("--basket", required=required, metavar="COL[,COL]", help="the columns of the basket key")
+    add("--item", required=required, metavar="COL", help="the column of the item")
 
 
 def attach(model: Model, args: Namespace) -> None:
@@ -44,6 +50,7 @@ def refresh(model: Model, args: Namespace) -> None:
 
 def set_(model: Model, args: Namespace) -> None:
     given = options.source(args) | options.storage(args)
+    given |= {"source": args.source, "basket": args.basket, "item": args.item}
     if all(value is None for value in given.values()):
         raise UsageError("There is nothing to set. `incdb set --help` lists the options.")
     model.set(**given, dask=args.dask)

@@ -11,8 +11,13 @@ from incdb.postgres.database import Database, compose, statement
 from incdb.progress import progress
 from incdb.refresh.worker import Refresh
 
-MODEL, SOURCE = "demo", "demo_shop.sale_lines"
-RELATIONS = ["demo_shop.items", "demo_shop.transactions", "demo_shop.sales", SOURCE]
+MODEL = "demo"
+SOURCE = (
+    "(SELECT transaction_id, sku, quantity, quantity * unit_price AS amount, sold_at, store, customer_id"
+    " FROM demo_shop.sales JOIN demo_shop.transactions ON id = transaction_id)"
+)
+# An older incdb's demo has the view sale_lines too.
+RELATIONS = ["demo_shop.items", "demo_shop.transactions", "demo_shop.sales", "demo_shop.sale_lines"]
 MIN_BASKETS, MAX_BASKETS = 100, 50_000_000
 BASKETS_PER_WRITE = 10_000
 # The comment on the demo's schema and tables. It drops nothing that lacks it.
@@ -53,7 +58,6 @@ def mine(model: Model) -> Refresh:
         SOURCE,
         "transaction_id",
         "sku",
-        key=["demo_shop.sales.transaction_id", "demo_shop.transactions.id"],
         names="demo_shop.items(sku,name)",
         categories="demo_shop.items(sku,category,department)",
         value="amount",
@@ -84,7 +88,7 @@ def _detach_earlier_demo(model: Model) -> None:
             source = Definition.read(model.db).source
     except NoModel:
         return
-    if str(source) not in RELATIONS:
+    if any(str(table) not in RELATIONS for table in source.tables):
         raise Error(
             f"The model {MODEL!r} is not the demo's. Run the demo in another database with --db, or remove"
             f" that model with `incdb --model {MODEL} detach`."

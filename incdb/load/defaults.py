@@ -1,6 +1,6 @@
 """The source options that `load` chooses by itself, where the columns leave no doubt."""
 
-from incdb.capture.definition import ABOUT_ITEMS, Columns
+from incdb.capture.definition import ABOUT_ITEMS, Columns, Name
 from incdb.errors import UsageError
 from incdb.load.catalogue import is_catalogue, names_table
 from incdb.load.header import ITEM_NAMES, matching, squash
@@ -37,7 +37,8 @@ def choose_from_catalogues(target: Target, catalogues: list[Table], item: str) -
     for catalogue in catalogues:
         for option in ABOUT_ITEMS:
             old = getattr(model, option, None)
-            outdated = old and old.table not in loaded and is_catalogue(target.db, old.table)
+            table = old and old.table
+            outdated = isinstance(table, Name) and table not in loaded and is_catalogue(target.db, table)
             if old and outdated and option not in target.given:
                 if missing := [name for name in old.names if name not in catalogue.columns]:
                     target.notes.append(f"It has no column {missing[0]}, so {old} still gives the {option}.")
@@ -53,7 +54,7 @@ def _choose_names(target: Target, catalogue: Table, item: str) -> None:
     source = model.names.table if model and model.names else None
     if "names" in target.given or source == catalogue.name:
         return
-    free = not model or (catalogue.created and source in (None, names_table(model.source)))
+    free = not model or (catalogue.created and source in (None, names_table(model.source.tables[0])))
     codes = [name for name in catalogue.columns if squash(name) == squash(item)]
     found = _named([name for name in catalogue.columns if name not in codes], ["name|title", *NAME_NAMES])
     if free and codes and len(found) == 1:

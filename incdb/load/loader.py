@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
-from incdb.capture.definition import Definition
+from incdb.capture.definition import Definition, Name
 from incdb.errors import Error, UsageError, check_choice
 from incdb.load import ambiguities, baskets, defaults
 from incdb.load.append import Append
@@ -102,7 +102,7 @@ class Loader:
         self.added: list[Append] = []
         source = target.attached and target.attached.source
         with transaction(self.db):
-            name = find_name(self.db, table or str(source or "sales"))
+            name = find_name(self.db, table or (source.text if isinstance(source, Name) else "sales"))
             if source and source != name:
                 raise Error(
                     f"The model {self.db.schema!r} watches {source}, not {name}. Name another with --model."

@@ -105,7 +105,7 @@ class Redo:
         moved = {
             option: columns._replace(table=real.get(columns.table, columns.table))
             for option in ABOUT_ITEMS
-            if (columns := getattr(definition, option))
+            if (columns := getattr(definition, option)) and isinstance(columns.table, Name)
         }
         replace(definition, source=self.sales.name, **moved).write(self.db)
         storage = {

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from itertools import dropwhile, pairwise
-from typing import Any, cast
+from typing import Any
 
 from sqlparse import tokens
 from sqlparse.lexer import tokenize
@@ -17,7 +17,6 @@ from incdb.load.header import squash
 from incdb.load.staging import StagedFile
 from incdb.load.table import Table
 from incdb.refresh.worker import Refresh, Worker
-from incdb.source_options import SourceOptions
 from incdb.store.state import State
 from incdb.store.storage import Storage
 
@@ -118,7 +117,7 @@ class Target:
         count = None if was.pinned_support else was.pinned_count or "auto"
         before: Any = count, was.pinned_support, was.max_length or "none", was.keep
         if self.given:
-            redefine(worker, cast(SourceOptions, self.given), self.storage, None)
+            redefine(worker, self.given, self.storage, None)
             with self.db.model():
                 if Definition.read(self.db) != self.definition:
                     self.notes.append("The model now has the new options.")

@@ -8,7 +8,7 @@ from threading import Event
 from time import monotonic
 from typing import Any
 
-from incdb.capture.definition import BadRow
+from incdb.capture.definition import BadRow, Unfollowable
 from incdb.errors import Error
 from incdb.postgres.database import Database, statement
 from incdb.refresh import failure
@@ -76,7 +76,8 @@ def _refresh_until_done(worker: Worker, stop: Event) -> Refresh | None:
         try:
             done = worker.refresh(quiet=True)
         except Error as error:
-            if not (failure.passes(error) or isinstance(error, BadRow)):
+            # The shop can correct a row, and a migration can bring back what it has taken away.
+            if not (failure.passes(error) or isinstance(error, BadRow | Unfollowable)):
                 raise
             log.warning("%s Trying again in %.1f s.", error, pause)
             worker.db.close()

@@ -26,19 +26,21 @@ FROM tree
 ORDER BY depth, c.oid;
 
 -- name: columns
--- Of the relation whose name or OID is $1. `base` is the type under any domains. `meaning` is what gives a column its
--- values, and `properties` are what a migration can alter without changing one. A column has `one_spelling` if equal
--- values have equal text, unlike 1.0 and 1.00.
+-- Of the relation whose name or OID is $1, or of a query, as $2 describes them. `base` is the type under any domains.
+-- `meaning` is what gives a column its values, and `properties` are what a migration can alter without changing one.
+-- A column has `one_spelling` if equal values have equal text, unlike 1.0 and 1.00.
 WITH RECURSIVE typed AS (
-    SELECT attrelid, attnum, atttypid AS base FROM pg_attribute
-    WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped
+    SELECT attrelid, attnum, attname AS name, atttypid AS type, attcollation AS collated, atttypid AS base
+    FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped
     UNION ALL
-    SELECT attrelid, attnum, typbasetype FROM typed JOIN pg_type ON oid = base AND typtype = 'd'
+    SELECT NULL, NULL, *, type FROM json_to_recordset($2::text::json) AS described (name name, type oid, collated oid)
+    UNION ALL
+    SELECT attrelid, attnum, name, type, collated, typbasetype FROM typed JOIN pg_type ON oid = base AND typtype = 'd'
 )
 SELECT
-    attnum AS number, attname::text AS name, atttypid AS type, attgenerated = 'v' AS virtual,
+    attnum AS number, name::text, type, attgenerated = 'v' AS virtual,
     base AS base_oid, nspname::text AS base_schema, typname::text AS base, typcategory = 'A' AS is_array,
-    typtype = 'e' AND base <> atttypid AS enum_in_domain,
+    typtype = 'e' AND base <> type AS enum_in_domain,
     typtype = 'e' OR (
         base = ANY ('{bool,int2,int4,int8,uuid,date,timestamp,timestamptz,text,varchar,bpchar}'::regtype[])
         AND collisdeterministic IS NOT FALSE
@@ -59,10 +61,19 @@ SELECT
 FROM typed
     JOIN pg_type AS t ON t.oid = base AND typtype <> 'd'
     JOIN pg_namespace AS n ON n.oid = typnamespace
-    JOIN pg_attribute USING (attrelid, attnum)
+    LEFT JOIN pg_attribute USING (attrelid, attnum)
     LEFT JOIN pg_attrdef AS d ON (adrelid, adnum) = (attrelid, attnum)
-    LEFT JOIN pg_collation AS c ON c.oid = attcollation
+    LEFT JOIN pg_collation AS c ON c.oid = collated AND typcollation <> 0
 ORDER BY attnum;
+
+-- name: describe
+-- These columns of a query, which is not run.
+SELECT to_json(ARRAY[{columns}])::text FROM (SELECT) AS one LEFT JOIN {query} AS line ON false;
+
+-- name: describe_column
+json_build_object(
+    'name', {name}::text, 'type', pg_typeof({column})::oid, 'collated', pg_collation_for({column}::text)::regcollation::oid
+);
 
 -- name: under_view
 -- The relations that the view $1 names.

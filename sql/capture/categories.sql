@@ -76,19 +76,22 @@ summed AS (
 SELECT array_agg(DISTINCT code COLLATE "C")::text FROM net;
 
 -- name: outvoted
--- Those of the codes whose row in `category` does not have, at each level, the name with the most votes.
+-- Those of the codes whose row in `category` is not the best of the user's rows: of the fullest, the one with the most
+-- votes. It is taken whole, since levels from different rows could make a path that does not exist.
 SELECT code, won.names, copy.code IS NOT NULL AS listed
 FROM ({codes}) AS product
-    LEFT JOIN category AS copy USING (code),
-    LATERAL (
-        SELECT CASE WHEN count(name) > 0 THEN array_agg(name ORDER BY level) END AS names
-        FROM generate_series(1, {levels}) AS level LEFT JOIN LATERAL (
-            SELECT names[level] AS name FROM category_vote AS vote
-            WHERE vote.code = product.code AND names[level] IS NOT NULL
-            GROUP BY name ORDER BY sum(votes) DESC, names[level] COLLATE "C" LIMIT 1
-        ) AS best ON true
-    ) AS won
+    LEFT JOIN category AS copy USING (code)
+    LEFT JOIN LATERAL (
+        SELECT names FROM category_vote AS vote
+        WHERE vote.code = product.code AND array_remove(names, NULL) <> '{{}}'
+        ORDER BY cardinality(array_remove(names, NULL)) DESC, votes DESC, names COLLATE "C" LIMIT 1
+    ) AS won ON true
 WHERE won.names IS DISTINCT FROM copy.names;
+
+-- name: in_several
+-- How many items have rows that disagree, and the first of them.
+SELECT count(*) AS items, min(code COLLATE "C") AS first
+FROM (SELECT code FROM category_vote WHERE array_remove(names, NULL) <> '{}' GROUP BY code HAVING count(*) > 1) AS several;
 
 -- name: move
 WITH outvoted AS MATERIALIZED ({}),

@@ -2,7 +2,7 @@
 -- All that decides what a refresh reads. The recorded stamp differs if another worker has inspected the source since.
 SELECT
     current_setting('incdb.moment')::timestamptz AS moment,
-    (SELECT {known} = fingerprint ->> 'stamp' AND {known} = _current_stamp(definition, fingerprint) FROM source) AS current,
+    (SELECT {known} = fingerprint ->> 'stamp' AND {known} = _current_stamp(fingerprint) FROM source) AS current,
     (SELECT {missed} FROM missed) <> (SELECT (fingerprint -> 'missed')::bigint FROM source) AS missed,
     knowledge_date IS NULL AS first,
     last_tid > 0 AS has_baskets,

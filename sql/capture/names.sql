@@ -6,6 +6,7 @@ SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan
 AS {body};
 
 -- name: body
+#variable_conflict use_column
 <<given>>
 DECLARE
     codes text[] := items;
@@ -19,8 +20,12 @@ BEGIN
         {by_text};
     END;
     RETURN ARRAY(SELECT coalesce(known ->> code, code) FROM unnest(codes) AS code);
-EXCEPTION WHEN undefined_table OR undefined_column OR invalid_schema_name THEN
-    RETURN items;
+EXCEPTION
+    WHEN insufficient_privilege THEN
+        RAISE;
+    WHEN syntax_error_or_access_rule_violation OR invalid_schema_name THEN
+        -- A migration has taken away something that the names need.
+        RETURN items;
 END;
 
 -- name: look_up

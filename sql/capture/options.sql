@@ -21,12 +21,26 @@ SELECT
     ) AS spelled
 FROM CAST($1 AS interval) AS length;
 
--- name: copy_columns
-CREATE TABLE {copy} (LIKE {source});
+-- name: read_view
+-- Of the view $1. Its `tables` are those that it names and that can be locked.
+SELECT
+    btrim(pg_get_viewdef(ev_class), ' ;') AS resolved,
+    ev_action::text AS tree,
+    ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = ev_class ORDER BY attnum) AS columns,
+    ARRAY(
+        SELECT DISTINCT ARRAY[nspname::text, relname::text]
+        FROM pg_depend JOIN pg_class AS c ON c.oid = refobjid JOIN pg_namespace AS n ON n.oid = relnamespace
+        WHERE (classid, objid, refclassid) = ('pg_rewrite'::regclass, rule.oid, 'pg_class'::regclass)
+            AND c.oid <> ev_class AND relkind IN ('r', 'p', 'v')
+        ORDER BY 1
+    ) AS tables
+FROM pg_rewrite AS rule WHERE ev_class = $1::regclass;
 
--- name: read_filter
-SELECT conrelid AS relation, conbin::text AS tree, pg_get_expr(conbin, conrelid) AS resolved
-FROM pg_constraint WHERE conrelid = $1::regclass AND conname = 'filter';
+-- name: names_of
+-- The relation $1 and its columns numbered $2.
+SELECT nspname::text AS schema, relname::text AS name,
+    ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY ($2::int[]) ORDER BY attnum) AS columns
+FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace WHERE c.oid = $1::oid;
 
 -- name: define
 WITH changed AS (UPDATE source SET definition = $1::text::jsonb RETURNING 1)

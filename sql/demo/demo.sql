@@ -34,14 +34,10 @@ CREATE TABLE demo_shop.transactions (
 CREATE TABLE demo_shop.sales (
     transaction_id int NOT NULL, sku text NOT NULL, quantity int NOT NULL DEFAULT 1, unit_price numeric(6, 2)
 );
-CREATE VIEW demo_shop.sale_lines AS
-SELECT transaction_id, sku, quantity, quantity * unit_price AS amount, sold_at, store, customer_id
-FROM demo_shop.sales JOIN demo_shop.transactions ON id = transaction_id;
 COMMENT ON SCHEMA demo_shop IS {label};
 COMMENT ON TABLE demo_shop.items IS {label};
 COMMENT ON TABLE demo_shop.transactions IS {label};
 COMMENT ON TABLE demo_shop.sales IS {label};
-COMMENT ON VIEW demo_shop.sale_lines IS {label};
 
 -- name: copy_items
 COPY demo_shop.items FROM STDIN;

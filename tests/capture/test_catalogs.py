@@ -9,6 +9,7 @@ import incdb
 from tests.shops import (
     AS_REPLICA,
     PARTITIONED,
+    also_on_a_query,
     assert_exact,
     at_each_read,
     follows,
@@ -17,6 +18,7 @@ from tests.shops import (
 )
 
 
+@also_on_a_query
 def test_writes_behind_the_triggers_back_are_found(shop, mined):
     model = mined("ab a")
     (trigger,) = shop.execute("SELECT min(tgname::text) FROM pg_trigger").fetchone()
@@ -44,6 +46,7 @@ def test_writes_behind_the_triggers_back_are_found(shop, mined):
         )
 
 
+@also_on_a_query
 def test_harmless_migrations_cost_nothing(shop, mined):
     model = mined("ab a")
     for change in (
@@ -60,6 +63,7 @@ def test_harmless_migrations_cost_nothing(shop, mined):
         follows(model, shop, change)
 
 
+@also_on_a_query
 def test_a_table_swapped_by_rename_takes_the_triggers_over(shop, mined):
     model = mined("ab a")
     swap = """
@@ -86,6 +90,7 @@ def test_a_repair_gives_up_on_what_undoes_it(shop, mined):
         model.refresh()
 
 
+@also_on_a_query
 def test_a_retyped_key_is_followed_in_connections_that_stay_open(shop, mined, role):
     model, worker = mined("ab a"), role("worker")
     model.grant(worker.name, worker=True)
@@ -107,9 +112,11 @@ def test_a_retyped_key_is_followed_in_connections_that_stay_open(shop, mined, ro
     follows(model, shop, "")
 
 
-def test_a_renamed_or_dropped_column_fails_no_sale_and_is_explained(shop, mined):
+@also_on_a_query
+def test_a_renamed_or_dropped_column_fails_no_sale_and_is_explained(shop, mined, source):
     model = mined("ab a", where="item <> 'x y'")
-    again = "incdb attach public.sales --basket basket --item item --where 'item <> "
+    shown = "public.sales" if source == "sales" else f"'{source}'"
+    again = f"incdb attach {shown} --basket basket --item item --where 'item <> "
     for change, undo, cause in [
         ("RENAME basket TO receipt", "RENAME receipt TO basket", "column basket of public.sales was renamed"),
         ("DROP item", "ADD item text DEFAULT 'k'", "column item of public.sales was renamed or dropped"),
@@ -139,6 +146,7 @@ def test_a_renamed_or_damaged_model_fails_no_sale(url, shop, mined):
     assert shop.execute("DELETE FROM sales").rowcount == 5
 
 
+@also_on_a_query
 def test_a_worker_without_the_rights_to_repair_names_the_owners_command(shop, mined, role, command_line):
     model, worker = mined("ab a"), role("worker")
     model.grant(worker.name, worker=True)
@@ -152,14 +160,15 @@ def test_a_worker_without_the_rights_to_repair_names_the_owners_command(shop, mi
 
 
 @pytest.mark.parametrize("key", ["word", "product"])
-def test_renamed_labels_are_followed(shop, model, key):
+@also_on_a_query
+def test_renamed_labels_are_followed(shop, model, key, source):
     shop.execute(f"""
         CREATE TYPE word AS ENUM ('a', 'b');
         CREATE DOMAIN product AS word;
         CREATE TABLE sales (basket {key}, item product);
         INSERT INTO sales VALUES ('a', 'a'), ('a', 'b'), ('b', 'a')
     """)
-    model.attach("sales", basket="basket", item="item")
+    model.attach(source, basket="basket", item="item")
     follows(model, shop, "ALTER TYPE word ADD VALUE 'c'")
     with at_each_read(lambda _: None) as reads:
         follows(model, shop, "INSERT INTO sales VALUES ('b', 'b')")
@@ -172,6 +181,7 @@ def test_renamed_labels_are_followed(shop, model, key):
 
 
 @pytest.mark.parametrize("in_parts", [False, True])
+@also_on_a_query
 def test_a_restored_model_keeps_its_backlog(url, shop, mined, pg_bin, tmp_path, in_parts):
     model = mined("ab", names="sales(item,item)")
     sell(shop, "c", first=2)
@@ -220,6 +230,7 @@ def test_what_cannot_be_followed_is_an_error_at_attach_and_later(shop, model):
         model.detach()
 
 
+@also_on_a_query
 def test_rows_hidden_by_row_level_security_are_an_error(shop, mined, role):
     model, worker = mined("ab a"), role("worker")
     model.grant(worker.name, worker=True)
@@ -243,7 +254,8 @@ def test_a_worker_follows_a_model_that_was_attached_anew(url, shop, mined):
     follows(model, shop, "INSERT INTO lines VALUES (3, 'b')", "SELECT item, basket FROM lines")
 
 
-def test_a_new_icu_has_the_keys_hashed_again(shop, model):
+@also_on_a_query
+def test_a_new_icu_has_the_keys_hashed_again(shop, model, source):
     """Another ICU is staged: the digests, the recorded version and the stamp are all from before it."""
     try:
         shop.execute(
@@ -253,7 +265,7 @@ def test_a_new_icu_has_the_keys_hashed_again(shop, model):
         pytest.skip("this server has no ICU")
     shop.execute("CREATE TABLE sales (basket text COLLATE blind, item text)")
     shop.execute("INSERT INTO sales VALUES ('x', 'a'), ('y', 'a')")
-    model.attach("sales", basket="basket", item="item")
+    model.attach(source, basket="basket", item="item")
     other_digests = "UPDATE incdb.basket SET digest = digest + 1"
     shop.execute(f"""{other_digests};
         UPDATE incdb.source
@@ -280,3 +292,11 @@ def test_an_upgrade_replaces_the_triggers_function_without_comparing_the_source(
     model.upgrade()
     assert shop.execute(function).fetchone() == (current,)
     follows(model, shop, "INSERT INTO sales VALUES (3, 'a')")
+
+
+def test_a_triggers_function_that_differs_only_in_layout_needs_no_repair(shop, mined, role):
+    model, worker = mined("ab a"), role("worker")
+    model.grant(worker.name, worker=True)
+    [(current,)] = shop.execute("SELECT pg_get_functiondef(tgfoid) FROM pg_trigger LIMIT 1")
+    with incdb.connect(worker.url) as working:
+        follows(working, shop, current.replace("DECLARE", "-- An older comment.\n  DECLARE", 1))

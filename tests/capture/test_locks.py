@@ -4,9 +4,10 @@ import psycopg
 import pytest
 
 import incdb
-from tests.shops import assert_exact, in_background, sell, until, until_someone_waits
+from tests.shops import also_on_a_query, assert_exact, in_background, sell, until, until_someone_waits
 
 
+@also_on_a_query
 def test_a_refresh_behind_a_truncate_sees_what_replaced_the_rows(url, shop, mined):
     model = mined("ab a")
     sell(shop, "c")
@@ -19,22 +20,24 @@ def test_a_refresh_behind_a_truncate_sees_what_replaced_the_rows(url, shop, mine
     assert_exact(shop)
 
 
-def test_a_migration_that_locks_in_another_order_is_no_deadlock(url, shop, model):
+@pytest.mark.parametrize("source", ["sold", "(SELECT basket, item FROM sales JOIN till ON id = basket)"])
+def test_a_migration_that_locks_in_another_order_is_no_deadlock(url, shop, model, source):
     shop.execute("""
         CREATE TABLE sales (basket int, item text);
-        CREATE TABLE orders (id int);
-        CREATE VIEW sold AS SELECT basket, item FROM sales JOIN orders ON id = basket
+        CREATE TABLE till (id int);
+        CREATE VIEW sold AS SELECT basket, item FROM sales JOIN till ON id = basket
     """)
-    model.attach("sold", basket="basket", item="item")
+    model.attach(source, basket="basket", item="item")
     with psycopg.connect(url) as migration:
-        migration.execute("ALTER TABLE orders ADD note text")
+        migration.execute("ALTER TABLE till ADD note text")
         refreshing = in_background(model.refresh)
-        until_someone_waits(shop, "orders")
+        until_someone_waits(shop, "till")
         migration.execute("ALTER TABLE sales ADD note text")
     assert refreshing.result().reason is None
 
 
 @pytest.mark.parametrize("job", ["refresh", "detach"])
+@also_on_a_query
 def test_repairing_and_detaching_let_sales_through_while_they_wait(url, shop, mined, job):
     model = mined("a")
     shop.execute("ALTER TABLE sales DISABLE TRIGGER USER")

@@ -5,6 +5,7 @@ import psycopg
 from tests.shops import (
     AS_REPLICA,
     PARTITIONED,
+    also_on_a_query,
     at_each_read,
     baskets,
     follows,
@@ -14,6 +15,7 @@ from tests.shops import (
 )
 
 
+@also_on_a_query
 def test_a_table_that_becomes_a_partition_of_its_successor(shop, mined):
     model = mined("ab a")
     partition = """
@@ -34,9 +36,10 @@ def test_a_table_that_becomes_a_partition_of_its_successor(shop, mined):
     )
 
 
-def test_a_partition_that_is_half_detached_is_gone(url, shop, model):
+@also_on_a_query
+def test_a_partition_that_is_half_detached_is_gone(url, shop, model, source):
     shop.execute(PARTITIONED)
-    model.attach("sales", basket="basket", item="item")
+    model.attach(source, basket="basket", item="item")
     with psycopg.connect(url) as reader, psycopg.connect(url, autocommit=True) as migration:
         reader.execute("TABLE sales")
         detaching = in_background(migration.execute, "ALTER TABLE sales DETACH PARTITION one CONCURRENTLY")
@@ -47,9 +50,10 @@ def test_a_partition_that_is_half_detached_is_gone(url, shop, model):
     follows(model, shop, "ALTER TABLE sales DETACH PARTITION one FINALIZE; INSERT INTO two VALUES (2, 'd')")
 
 
-def test_partitions_come_and_go(shop, model):
+@also_on_a_query
+def test_partitions_come_and_go(shop, model, source):
     shop.execute(PARTITIONED)
-    model.attach("sales", basket="basket", item="item")
+    model.attach(source, basket="basket", item="item")
     follows(model, shop, "INSERT INTO two VALUES (2, 'd'); UPDATE sales SET basket = 1 WHERE item = 'c'")
     assert follows(model, shop, "CREATE TABLE three PARTITION OF sales FOR VALUES FROM (3) TO (4)").added == 0
     follows(model, shop, f"{AS_REPLICA}; INSERT INTO three VALUES (3, 'a')")
@@ -82,9 +86,10 @@ def test_the_tables_owner_can_add_partitions_to_anothers_model(shop, model, role
     assert follows(model, shop, "").added == 1
 
 
-def test_a_partition_attached_during_a_turn_is_not_half_read(shop, model):
+@also_on_a_query
+def test_a_partition_attached_during_a_turn_is_not_half_read(shop, model, source):
     shop.execute(f"{PARTITIONED}; CREATE TABLE rest AS SELECT 3 AS basket, 'e' AS item")
-    model.attach("sales", basket="basket", item="item")
+    model.attach(source, basket="basket", item="item")
     attach = "ALTER TABLE sales ATTACH PARTITION rest FOR VALUES FROM (3) TO (4)"
     with at_each_read(lambda number: number == 0 and shop.execute(attach)) as reads:
         assert model.refresh(full=True).added == 1

@@ -7,7 +7,16 @@ import incdb
 from incdb.capture import Capture, locks
 from incdb.postgres.database import Limits
 from tests.conftest import create_sales
-from tests.shops import PARTITIONED, assert_exact, at_each_read, follows, in_background, sell, until
+from tests.shops import (
+    PARTITIONED,
+    also_on_a_query,
+    assert_exact,
+    at_each_read,
+    follows,
+    in_background,
+    sell,
+    until,
+)
 
 # A read that takes for as long as the test holds an advisory lock.
 GATE = """
@@ -39,7 +48,7 @@ def migrate_during(shop, job, migrations):
     return running.result()
 
 
-@pytest.mark.parametrize("source", ["sales", "sold"])
+@pytest.mark.parametrize("source", ["sales", "sold", "(TABLE sales)"])
 def test_every_long_read_gives_way_and_finishes(shop, model, source):
     create_sales(shop, "ab a")
     shop.execute(f"{GATE}; CREATE VIEW sold AS TABLE sales")
@@ -86,6 +95,7 @@ def test_a_table_is_read_in_slices_while_migrations_go_on(shop, model):
     assert model.verify() == []
 
 
+@also_on_a_query
 def test_a_brief_read_sends_no_more_than_a_socket_takes(shop, mined):
     model = mined("ab a")
     with at_each_read(lambda _: None) as reads:
@@ -94,6 +104,7 @@ def test_a_brief_read_sends_no_more_than_a_socket_takes(shop, mined):
 
 
 @pytest.mark.parametrize("waiter", [False, True])
+@also_on_a_query
 def test_the_server_takes_the_source_from_a_worker_that_stops_reading(shop, mined, waiter):
     model = mined("ab a")
     model.db.limits = Limits(frozen_seconds=60 if waiter else 0.5, copy_chunk_bytes=1)

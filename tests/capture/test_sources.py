@@ -98,17 +98,16 @@ def test_every_table_under_a_view_is_captured(shop, model, caplog):
         CREATE VIEW v AS SELECT order_id, category, stock FROM inner_view WHERE status = 'paid'
     """)
     with caplog.at_level(logging.INFO, "incdb"):
-        model.attach("v", basket="order_id", item="category", key="lines.order_id")
-    assert "With --key public.orders.id" in caplog.text
+        model.attach("v", basket="order_id", item="category")
     assert "public.products takes the slow way" in caplog.text
-    assert "public.lines takes" not in caplog.text
+    assert model.status().slow_tables == ["public.products"]
 
     def after(change, because=None):
         return follows(model, shop, change, "SELECT order_id, category FROM v", because=because)
 
     assert after("DELETE FROM lines WHERE sku = 'b'").updated == 1
     after("UPDATE products SET stock = 0; UPDATE orders SET placed = NULL, status = status")
-    assert after("UPDATE orders SET status = 'paid'", "public.orders changed").added == 1
+    assert after("UPDATE orders SET status = 'paid'").added == 1
     assert after("UPDATE products SET category = 'z' WHERE sku = 'c'", "public.products changed").updated == 2
     in_stock = "CREATE OR REPLACE VIEW v AS SELECT order_id, category, stock FROM inner_view WHERE stock > 0"
     assert after(in_stock, "the view public.v was redefined").deleted == 3

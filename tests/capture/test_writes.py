@@ -7,14 +7,15 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 import incdb
-from tests.shops import assert_exact, baskets, follows, sell, until
+from tests.shops import also_on_a_query, assert_exact, baskets, follows, sell, until
 
 
 def logged(shop):
     return shop.execute("SELECT basket, action FROM incdb.changes ORDER BY changed_at").fetchall()
 
 
-def test_every_kind_of_statement_arrives(shop, model):
+@also_on_a_query
+def test_every_kind_of_statement_arrives(shop, model, source):
     shop.execute("""
         CREATE TABLE orders (id int PRIMARY KEY);
         INSERT INTO orders SELECT generate_series(1, 9);
@@ -23,7 +24,7 @@ def test_every_kind_of_statement_arrives(shop, model):
             UNIQUE (basket, line)
         )
     """)
-    model.attach("sales", basket="basket", item="item")
+    model.attach(source, basket="basket", item="item")
     with shop.cursor().copy("COPY sales (basket, line, item) FROM STDIN") as copy:
         copy.write("1\t1\ta\n1\t2\tb\n2\t1\ta\n3\t1\tc\n1\t3\tc\n")
     assert follows(model, shop, "").added == 3
@@ -72,6 +73,7 @@ def test_a_basket_is_logged_once_and_again_after_a_rollback(shop, mined):
     assert follows(model, shop, caught).added == 1
 
 
+@also_on_a_query
 def test_a_slow_transaction_commits_after_later_ones(url, shop, mined):
     model = mined("a")
     with psycopg.connect(url) as slow:
@@ -146,12 +148,13 @@ def test_prepared_transactions_and_replicated_writes_arrive(own_server):
             follows(model, copy, "", because="truncated")
 
 
-def test_a_refresh_does_not_scan_the_sales_table(url, shop, model):
+@also_on_a_query
+def test_a_refresh_does_not_scan_the_sales_table(url, shop, model, source):
     shop.execute("""
         CREATE TABLE sales WITH (autovacuum_enabled = off) AS
         SELECT n / 3 AS basket, n % 7 AS item FROM generate_series(0, 29999) AS n
     """)
-    model.attach("sales", basket="basket", item="item")
+    model.attach(source, basket="basket", item="item")
 
     def rows_read():
         # A backend reports its counts when it ends.

@@ -14,7 +14,7 @@ import incdb
 from incdb.postgres.database import Limits
 from tests.conftest import create_sales
 from tests.processes import Process, eventually
-from tests.shops import in_background, until
+from tests.shops import also_on_a_query, in_background, until
 
 
 @contextmanager
@@ -88,11 +88,32 @@ def test_an_open_sale_that_holds_up_a_repair_does_not_end_the_watch(shop, url, m
     assert seen[0].added == 1
 
 
-def test_a_broken_model_ends_the_watch(shop, mined):
+@also_on_a_query
+def test_watch_waits_while_a_migration_has_the_source_away(shop, url, model, source, caplog):
+    create_sales(shop, "ab")
+    model.attach(source, "basket", "item")
+    with watching(url) as seen:
+        for away, back, cause in (
+            ("RENAME TO old", "CREATE TABLE sales AS TABLE old", "public.sales no longer exists"),
+            ("DROP item", "ALTER TABLE sales ADD item text", "column item of public.sales"),
+        ):
+            shop.execute(f"ALTER TABLE sales {away}")
+            eventually(lambda cause=cause: cause in caplog.text)
+            assert model.status().health == "broken"
+            seen.clear()
+            shop.execute(f"{back}; INSERT INTO sales VALUES (2, 'a')")
+            eventually(lambda: seen)
+            assert (model.status().health, model.verify()) == ("ok", [])
+
+
+def test_a_detached_model_ends_the_watch(url, mined, caplog):
     model = mined("ab")
-    shop.execute("ALTER TABLE sales DROP COLUMN item")
-    with pytest.raises(incdb.Error, match="attach"):
-        model.watch()
+    with incdb.connect(url) as other, caplog.at_level("INFO", "incdb"):
+        running = in_background(other.watch)
+        eventually(lambda: "Watching" in caplog.text)
+        model.detach()
+        with pytest.raises(incdb.Error, match="There is no model"):
+            running.result(60)
 
 
 def test_a_second_watcher_stands_by_and_takes_over(shop, url, mined):
@@ -169,12 +190,13 @@ def test_no_failure_shows_the_password(command_line, tmp_path, command):
         assert result.code and result.err and "hunter2" not in result.out + result.err
 
 
-def test_a_standby_can_be_checked_and_is_watched_once_promoted(own_server, caplog):
+@also_on_a_query
+def test_a_standby_can_be_checked_and_is_watched_once_promoted(own_server, caplog, source):
     server = own_server()
     with psycopg.connect(server.url, autocommit=True) as shop, incdb.connect(server.url) as model:
         create_sales(shop, "ab")
-        model.attach("sales", "basket", "item")
-        shop.execute("INSERT INTO sales VALUES (2, 'a')")
+        model.attach(source, "basket", "item")
+        shop.execute("INSERT INTO sales VALUES (2, 'a'); ALTER TABLE sales ADD note text")
     server.stop()
     (server.folder / "standby.signal").touch()
     server.start()

@@ -1,4 +1,4 @@
-"""What a view or a filter uses, read from the parse tree that PostgreSQL stores for it.
+"""What a view, a query or a filter uses, read from the parse tree that PostgreSQL stores for it.
 
 `pg_depend` will not do: it lists no built-in function, such as now(), and does not say which of a view's
 columns needs what.
@@ -94,16 +94,13 @@ class Uses:
             ]
         self._walk(query, [])
 
-    def add_filter(self, tree: str, relation: int) -> None:
-        self._walk(parse(tree), [[{"rtekind": RELATION, "relid": relation}]])
-
     def check_functions(self, db: Database) -> list[Any]:
         """Refuse what can change its result with no write. Returns the functions that are the user's."""
         functions = db.run("capture/catalog.functions", list(self.functions)).fetchall()
         mutable = [function for function in functions if not function.immutable]
         for function in mutable:
             if function.oid < FIRST_USER_OID and CLOCK.fullmatch(function.name):
-                self.refuse_clock(function.signature)
+                self._refuse_clock(function.signature)
         for function in mutable:
             if function.oid >= FIRST_USER_OID:
                 self._refuse(
@@ -140,7 +137,7 @@ class Uses:
             case "VAR":
                 self._visit_column(node, scopes[: len(scopes) - int(node["varlevelsup"])])
             case "SQLVALUEFUNCTION" if int(node["op"]) <= LAST_CLOCK_KEYWORD:
-                self.refuse_clock("CURRENT_DATE or its like")
+                self._refuse_clock("CURRENT_DATE or its like")
             case "SQLVALUEFUNCTION":
                 self._refuse_settings("CURRENT_USER or its like")
             case "COERCEVIAIO" if _is_zoned(node["arg"]) or node["resulttype"] in READ_BY_SETTINGS:
@@ -171,7 +168,7 @@ class Uses:
             merged = entry["joinaliasvars"]
             self._walk(merged if number == WHOLE_ROW else merged[number - 1], scopes)
 
-    def refuse_clock(self, through: str) -> None:
+    def _refuse_clock(self, through: str) -> None:
         self._refuse(
             f"reads the clock, through {through}, so its rows change with no write. To keep recent sales"
             " only, use --time COL --window '90 days'."

@@ -56,11 +56,11 @@ class Fingerprint:
         return cls(**known) if known else None
 
     def write(self, db: Database) -> None:
-        self.stamp = db.value("SELECT _current_stamp(definition, $1::text::jsonb) FROM source", self._json())
+        self.stamp = db.value("SELECT _current_stamp($1::text::jsonb)", self._json())
         db.execute("UPDATE source SET fingerprint = $1::text::jsonb", [self._json()])
 
     def is_current(self, db: Database) -> bool:
-        return bool(db.value("SELECT _current_stamp(definition, fingerprint) = $1 FROM source", self.stamp))
+        return bool(db.value("SELECT _current_stamp(fingerprint) = $1 FROM source", self.stamp))
 
     def change_since(self, earlier: Self) -> str | None:
         """Why the log may have missed something in between, if it may."""

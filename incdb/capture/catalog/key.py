@@ -6,8 +6,9 @@ from typing import Any
 
 from psycopg import sql
 
-from incdb.capture.definition import Columns
-from incdb.postgres.database import Database, commas, fill
+from incdb.capture import locks
+from incdb.capture.definition import Columns, Query
+from incdb.postgres.database import Database, commas, compose, fill
 
 HASH = sql.SQL("hash_array_extended(ARRAY[{}], {})")
 HASH_OF_TEXT = sql.SQL("hashtextextended({}::text, {})")
@@ -19,6 +20,21 @@ AS_NUMBER = sql.SQL(
 
 Values = list[sql.Composable]
 """One expression for each column of the key."""
+
+
+def columns_of(db: Database, wanted: Columns) -> dict[str, Any]:
+    """Rows of `capture/catalog.columns`, by name. For a query, it locks the tables for a moment."""
+    if isinstance(wanted.table, Query):
+        columns = commas(
+            compose("capture/catalog.describe_column", name=name, column=sql.Identifier("line", name))
+            for name in wanted.names
+        )
+        with locks.briefly(db):
+            described = db.value(compose("capture/catalog.describe", columns=columns, query=wanted.table.sql))
+        rows = db.run("capture/catalog.columns", None, described)
+    else:
+        rows = db.run("capture/catalog.columns", wanted.table.sql.as_string(), None)
+    return {row.name: row for row in rows}
 
 
 class KeyColumn:
@@ -44,7 +60,7 @@ class KeyColumn:
 
 class Key:
     def __init__(self, db: Database, key: Columns) -> None:
-        rows = {row.name: row for row in db.run("capture/catalog.columns", key.table.sql.as_string())}
+        rows = columns_of(db, key)
         self.columns = [KeyColumn(rows[name]) for name in key.names]
         self.one_spelling = all(column.row.one_spelling for column in self.columns)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from incdb.capture.catalog.expressions import FIRST_USER_OID, WHOLE_ROW, Uses
-from incdb.capture.definition import Definition, Name, Unfollowable, spell
+from incdb.capture.definition import Columns, Definition, Expression, Name, Query, Unfollowable, spell
 from incdb.postgres.database import Database
 
 NOT_FOLLOWED = {
@@ -67,21 +67,40 @@ class Tree:
         self.relations: dict[int, Relation] = {}
         self.functions: set[int] = set()
         self.types: set[int] = set()
-        self.source = self._load(db.value("SELECT $1::regclass::oid", definition.source.sql.as_string()))
-        self.readable = {self.source.name}
-        self.source.require(definition.columns)
-        self._use(self.source, {self.source.column(name).number for name in definition.columns})
+        self.readable = {*definition.source.tables, *(definition.where.tables if definition.where else [])}
+        self.source: Relation | None = None
+        """None if it is a query, or if `--where` looks at other rows of it."""
         for option, expression in definition.expressions.items():
-            uses = Uses(option)
-            for signature in expression.functions:
-                if not (oid := db.value("SELECT to_regprocedure($1)::oid", signature)):
-                    raise Unfollowable(f"The function {signature} of {option} was renamed or dropped.")
-                uses.functions[oid] = False
-            self._note(uses)
+            self._follow(expression, option)
+        if isinstance(definition.source, Query):
+            self._follow(definition.source, "the query")
+        else:
+            under_filter = set(self.relations)
+            source = self._use_named(Columns(definition.source, definition.columns))
+            self.source = None if source.row.oid in under_filter else source
 
     @property
     def tables(self) -> list[Relation]:
         return [relation for relation in self.relations.values() if relation.row.kind != "v"]
+
+    def _follow(self, expression: Expression, owner: str) -> None:
+        uses = Uses(owner)
+        for signature in expression.functions:
+            if not (oid := self._db.value("SELECT to_regprocedure($1)::oid", signature)):
+                raise Unfollowable(f"The function {signature} of {owner} was renamed or dropped.")
+            uses.functions[oid] = False
+        self._note(uses)
+        for columns in expression.used:
+            self._use_named(columns)
+
+    def _use_named(self, columns: Columns) -> Relation:
+        table, names = columns
+        if not (oid := self._db.value("SELECT to_regclass($1)::oid", table.sql.as_string())):
+            raise vanished(table)
+        relation = self._load(oid)
+        relation.require([name for name in names if name])
+        self._use(relation, {relation.column(name).number if name else WHOLE_ROW for name in names})
+        return relation
 
     def _load(self, oid: int) -> Relation:
         if oid not in self.relations:
@@ -89,7 +108,9 @@ class Tree:
             for each in (relation, *partitions):
                 _check(each, self._db.schema)
             relation.partitions = partitions
-            relation.columns = {row.number: row for row in self._db.run("capture/catalog.columns", str(oid))}
+            relation.columns = {
+                row.number: row for row in self._db.run("capture/catalog.columns", str(oid), None)
+            }
             self.relations[oid] = relation
         return self.relations[oid]
 
@@ -122,9 +143,13 @@ def categories_tree(db: Database, definition: Definition) -> Tree | None:
         tree = Tree(db, Definition(table, names, names[0], definition.time_zone))
     except Unfollowable as error:
         raise Unfollowable(f"--categories cannot be followed. {error}") from None
-    if not any(tree.source.column(name).virtual for name in names):
+    if tree.source and not any(tree.source.column(name).virtual for name in names):
         tree.source.key = names
     return tree
+
+
+def vanished(table: object) -> Unfollowable:
+    return Unfollowable(f"{table} no longer exists: it was renamed or dropped.")
 
 
 def _check(relation: Relation, model: str) -> None:

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+import psycopg
+
 from incdb.capture import indexes
-from incdb.capture.catalog.key import KeyColumn
+from incdb.capture.catalog.key import KeyColumn, columns_of
 from incdb.capture.catalog.tables import Relation, Tree, categories_tree
-from incdb.capture.definition import Definition, Unfollowable, spell
+from incdb.capture.definition import Columns, Definition, Unfollowable, spell
 from incdb.capture.inspection.facts import cover
-from incdb.capture.inspection.reading import plan_reading, works
+from incdb.capture.inspection.reading import plan_reading, unreadable, works
 from incdb.capture.read.queries import Reader
 from incdb.capture.triggers import missed, pairs
 from incdb.postgres.database import Database, digest, fill
@@ -37,8 +39,12 @@ class Inspection:
 def inspect_source(db: Database, definition: Definition) -> Inspection:
     """Writes nothing. The caller has the source locked."""
     tree, categories = Tree(db, definition), categories_tree(db, definition)
-    _check_columns(db, tree.source, definition)
-    reader, unindexed = plan_reading(db, definition, tree)
+    columns = _describe(db, Columns(definition.source, definition.columns), "Baskets")
+    _check_columns(db, columns, definition)
+    if definition.categories:
+        _describe(db, definition.categories, "Categories")
+    tree.types.update(columns[name].type for name in definition.columns)
+    reader, unindexed = plan_reading(db, definition, tree, columns[definition.item])
     fingerprint, installed = reader.fingerprint, pairs.find_installed(db)
     triggers = [pairs.for_baskets(db, table, definition.time_zone) for table in tree.tables]
     fingerprint.facts = [*cover(db, fingerprint, tree, triggers, installed), *missed.facts(db)]
@@ -50,7 +56,14 @@ def inspect_source(db: Database, definition: Definition) -> Inspection:
     return Inspection(reader, tree.tables, category_tables, triggers, installed, unindexed)
 
 
-def _check_columns(db: Database, source: Relation, definition: Definition) -> None:
+def _describe(db: Database, wanted: Columns, what: str) -> dict[str, Any]:
+    try:
+        return columns_of(db, wanted)
+    except (psycopg.ProgrammingError, psycopg.DataError) as error:
+        raise unreadable(wanted.table, error, what) from error
+
+
+def _check_columns(db: Database, columns: dict[str, Any], definition: Definition) -> None:
     """Every inspection asks, since a column can be retyped."""
 
     def is_sortable(column: Any) -> bool:
@@ -62,8 +75,8 @@ def _check_columns(db: Database, source: Relation, definition: Definition) -> No
         ("--customer", definition.customer, "single values that can be sorted", None),
         ("--group", definition.group, "single values that can be sorted", None),
     ):
-        if name and not (source.column(name).base in types if types else is_sortable(source.column(name))):
+        if name and not (columns[name].base in types if types else is_sortable(columns[name])):
             raise Unfollowable(
-                f"{option} needs {needs}, and {source.name}.{spell(name)} has the type"
-                f" {source.column(name).base}. Name another column, or convert this one in a view."
+                f"{option} needs {needs}, and {spell(name)} of {definition.source} has the type"
+                f" {columns[name].base}. Name another column, or convert this one in a query."
             )

@@ -10,7 +10,7 @@ from incdb.capture.catalog.expressions import FIRST_USER_OID
 from incdb.capture.catalog.fingerprint import Fingerprint
 from incdb.capture.catalog.key import Key
 from incdb.capture.catalog.tables import Relation, Tree
-from incdb.capture.definition import Definition, Unfollowable, spell
+from incdb.capture.definition import Definition, Name, Query, Unfollowable, spell
 from incdb.capture.read.plans import Scan, scans_for_one_basket
 from incdb.capture.read.queries import Reader
 from incdb.errors import Error
@@ -25,7 +25,7 @@ class HiddenRows(Error):
 
 
 def plan_reading(
-    db: Database, definition: Definition, tree: Tree
+    db: Database, definition: Definition, tree: Tree, item: Any
 ) -> tuple[Reader, list[tuple[Relation, indexes.Shape | None]]]:
     """Gives each table its key. Returns the reader, and `Inspection.unindexed`."""
     key = Key(db, definition.basket_key)
@@ -48,7 +48,7 @@ def plan_reading(
     fingerprint = Fingerprint(
         slow_tables=[str(table.name) for table in tree.tables if not table.key],
         hashable=hashable,
-        short_items=tree.source.column(definition.item).base in ("int2", "int4", "int8", "uuid"),
+        short_items=item.base in ("int2", "int4", "int8", "uuid"),
         indexed=bool(keyed) and not unindexed and not any(scan.converted for scan in scans),
         missing_indexes=[f"{table.name} ({', '.join(map(spell, names))})" for table, names in wanted],
         scanned_whole=[leaves[scan.table] for scan in scans if not (scan.indexed or all(scan.key))],
@@ -61,7 +61,7 @@ def plan_reading(
     try:
         db.execute(fill("EXPLAIN {}", reader.probed_baskets(sql.NULL)))
     except psycopg.ProgrammingError as error:
-        raise _unreadable(definition, error) from error
+        raise unreadable(definition.source, error) from error
     return reader, [
         (table, indexes.safe_shape(table, names, hashable, scans))
         for table, names in keyed
@@ -78,25 +78,26 @@ def _scans(db: Database, definition: Definition, key: Key, hashable: list[bool])
                 return scans_for_one_basket(db, definition, key, hashable, as_typed), as_typed
         except (psycopg.ProgrammingError, psycopg.DataError) as error:
             complaints.append(error)
-    raise _unreadable(definition, complaints[0])
+    raise unreadable(definition.source, complaints[0])
 
 
-def _unreadable(definition: Definition, error: psycopg.Error) -> Exception:
+def unreadable(source: Name | Query, error: psycopg.Error, what: str = "Baskets") -> Exception:
     if error.diag.source_function == "check_enable_rls":
         return HiddenRows(
-            f"This role cannot see every row of {definition.source}, so its counts would be wrong:"
+            f"This role cannot see every row of {source}, so its counts would be wrong:"
             f" {describe(error)} Use a role that no policy applies to, such as one with BYPASSRLS."
         )
     if isinstance(error, errors.InsufficientPrivilege):
         return error
-    return Unfollowable(f"Baskets cannot be read from {definition.source}: {describe(error)}")
+    return Unfollowable(f"{what} cannot be read from {source}: {describe(error)}")
 
 
 def _find_key(table: Relation, scans: list[Scan], definition: Definition, key: Key, is_source: bool) -> None:
     leaves = {leaf.name for leaf in table.leaves}
     own = [scan for scan in scans if scan.table in leaves]
-    named = dict(definition.keys).get(table.name, definition.basket if is_source else [])
-    table.require(named)
+    required = dict(definition.keys).get(table.name, definition.basket if is_source else [])
+    table.require(required)
+    named = required or list(filter(table.column, dict(definition.proved_keys or []).get(table.name, [])))
     if any(table.column(name).virtual for name in named):
         return  # A trigger cannot read such a column, and no index can be built on it.
     if is_source:
@@ -110,27 +111,27 @@ def _find_key(table: Relation, scans: list[Scan], definition: Definition, key: K
         # Nothing of the table is read, as when it has no partition yet. Then the next inspection decides.
         candidates = [{name} for name in named] if len(named) == len(key.columns) else [set()]
     table.key_candidates = candidates if all(candidates) else []
-    if named:
-        table.key = [min(names & set(named), default="") for names in candidates]
-        if not all(table.key):
-            raise Unfollowable(_wrong_key(table, named))
+    if all(chosen := [min(names & set(named), default="") for names in candidates]):
+        table.key = chosen
+    elif required:
+        raise Unfollowable(_wrong_key(table, named))
 
 
 def _carries(column: Any, key_column: Any) -> bool:
     return bool(column.base_oid == key_column.base_oid or {column.base, key_column.base} <= CONVERTIBLE)
 
 
-def key_options(table: Relation, names: list[str]) -> str:
+def _key_options(table: Relation, names: list[str]) -> str:
     return " ".join(f"--key {table.name}.{spell(name)}" for name in names)
 
 
 def _wrong_key(table: Relation, named: list[str]) -> str:
-    given = key_options(table, named)
+    given = _key_options(table, named)
     if table.proved_key:
-        return f"{given} does not give the basket key. Use {key_options(table, table.proved_key)}."
+        return f"{given} does not give the basket key. Use {_key_options(table, table.proved_key)}."
     return (
         f"{given} cannot be used: a basket may depend on rows of that table that have another value"
-        " there. Either that is not the basket key, or the view's rows depend on other baskets (a window"
+        " there. Either that is not the basket key, or the source's rows depend on other baskets (a window"
         " function, LIMIT, a self-join, a total). Leave that --key out."
     )
 

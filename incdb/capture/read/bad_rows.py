@@ -30,7 +30,7 @@ def explain(db: Database, reader: Reader, error: Error) -> Error:
     where = f" in the basket {basket!r}" if basket is not None else ""
     return BadRow(
         f"A row of {definition.source}{where} cannot be counted: {complaint} Correct or delete the row, or"
-        f" have {' or '.join(definition.expressions) or 'the view'} allow for it. No change is lost:"
+        f" have {' or '.join(definition.expressions) or 'the source'} allow for it. No change is lost:"
         f" `{invocation(db)} refresh` or `watch` then goes on."
     )
 

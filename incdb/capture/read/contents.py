@@ -25,7 +25,10 @@ def lines(
     """
 
     def written(expression: Expression) -> sql.Composed:
-        return fill("({}\n)", sql.SQL(expression.text if as_typed else expression.resolved))
+        # A table's bare name could be taken for one of the model's.
+        return fill(
+            "({}\n)", sql.SQL(expression.text if as_typed and not expression.tables else expression.resolved)
+        )
 
     columns: list[sql.Composable] = [sql.Identifier(name) for name in definition.columns]
     if definition.value:
@@ -33,7 +36,8 @@ def lines(
     if definition.where:
         conditions += (written(definition.where),)
     where = sql.SQL(" AND ").join(conditions or [sql.SQL("true")])
-    return fill("(SELECT {} FROM {} WHERE {}) AS line", commas(columns), rows or definition.source.sql, where)
+    rows = rows or fill("{} AS {}", definition.source.sql, sql.Identifier(definition.source.name))
+    return fill("(SELECT {} FROM {} WHERE {}) AS line", commas(columns), rows, where)
 
 
 def counted(definition: Definition, moment: sql.Composable) -> list[sql.Composed]:

@@ -1,7 +1,8 @@
 """Reading a table that migrations will not leave alone for as long as one query needs.
 
 The table is then read a few pages at a time, in one snapshot, and migrations run in between. That takes
-longer, so it is kept for a read that has given way more than once. A view has no pages, and is tried again.
+longer, so it is kept for a read that has given way more than once. A view or a query has no pages,
+and is tried again.
 """
 
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from dataclasses import replace
 import psycopg
 from psycopg import sql
 
+from incdb.capture.definition import Name
 from incdb.capture.read.queries import Reader
 from incdb.capture.read.source_lock import SourceLock
 from incdb.capture.read.watchdog import GaveWay
@@ -21,8 +23,9 @@ from incdb.postgres.database import commas, fill
 def where_needed(lock: SourceLock, reader: Reader) -> Iterator[Reader]:
     """The reader whose queries to run inside. It may let go of the source, so read all else before."""
     db, source, used = lock.db, reader.definition.source, reader.definition.columns
-    table = source.sql.as_string()
-    if lock.interruptions < db.limits.slices_after or not (
+    table, where = source.sql.as_string(), reader.definition.where
+    stands_alone = isinstance(source, Name) and not (where and where.tables)
+    if not (stands_alone and lock.interruptions >= db.limits.slices_after) or not (
         conditions := [text for (text,) in db.run("capture/slices.conditions", table, db.limits.slice_pages)]
     ):
         yield reader

@@ -1,1 +1,4 @@
-"""What the user's options mean: `options` resolves them, and `lookups` has those that no refresh reads."""
+"""What the user's options mean.
+
+`options` finds their names, and `resolving` reads their SQL. `lookups` has those that no refresh reads.
+"""

@@ -6,8 +6,8 @@ from functools import partial
 from psycopg import errors, sql
 
 from incdb.capture import locks
-from incdb.capture.catalog.key import Key
-from incdb.capture.definition import Columns, Definition, invocation, spell
+from incdb.capture.catalog.key import Key, columns_of
+from incdb.capture.definition import Columns, Definition, Query, invocation, spell
 from incdb.errors import Error
 from incdb.postgres.database import Database, compose, describe
 
@@ -71,8 +71,16 @@ def install_names(db: Database, definition: Definition) -> None:
 
 def _fault(db: Database, names: Columns) -> str | None:
     """Why the names cannot be read, if they cannot. Items then keep their codes."""
-    present = {row.name for row in db.run("capture/options.column_names", *names.table)}
-    if not present:
-        return f"{names.table} was renamed or dropped"
+    table = names.table
+    if isinstance(table, Query):
+        try:
+            columns_of(db, names)
+        except (errors.InsufficientPrivilege, errors.LockNotAvailable):
+            pass
+        except (errors.ProgrammingError, errors.DataError) as error:
+            return f"the query of --names fails: {describe(error).removesuffix('.')}"
+        return None
+    if not (present := table.column_names(db)):
+        return f"{table} was renamed or dropped"
     missing = [name for name in names.names if name not in present]
-    return f"{names.table}.{spell(missing[0])} was renamed or dropped" if missing else None
+    return f"{table}.{spell(missing[0])} was renamed or dropped" if missing else None

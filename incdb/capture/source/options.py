@@ -1,8 +1,7 @@
 """From the source options, as a user types them, to a `Definition`."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -11,70 +10,67 @@ from typing import Any
 import psycopg
 from psycopg import sql
 
-from incdb.capture import locks
-from incdb.capture.catalog.expressions import WHOLE_ROW, Uses
-from incdb.capture.definition import (
-    ABOUT_ITEMS,
-    Columns,
-    Definition,
-    Expression,
-    Name,
-    Unfollowable,
-    pinned_settings,
-    spell,
-    unquote,
-)
+from incdb.capture.definition import ABOUT_ITEMS, Columns, Definition, Name, Query, spell, unquote
+from incdb.capture.source import resolving
 from incdb.errors import Error, UsageError
-from incdb.postgres.database import Database, compose, describe, fill
-from incdb.source_options import HELP, NONE, SourceOptions
+from incdb.postgres.database import Database
+from incdb.source_options import HELP, NONE
 
-MOVING_LITERAL = re.compile(r"'\s*(now|today|tomorrow|yesterday)\b", re.IGNORECASE)
 TABLE_AND_COLUMNS = re.compile(r'((?:"[^"]*"|[^"(])+)\((.*)\)', re.DOTALL)
+QUERY_AND_COLUMNS = re.compile(r'(\(.*\))\s*\(((?:"[^"]*"|[^"()])*)\)', re.DOTALL)
 COLUMN_COUNTS = {"names": [2], "sellable": [1, 2], "pins": [3], "categories": range(2, 1600)}
 MAX_BASKET_SIZE = 2**31 - 1
 
-REAL, MONEY = 700, 790
-NUMBERS = {20, 21, 23, 701, 1700, REAL, MONEY}
-MONEY_TO_NUMERIC = 3823
-"""The OIDs of the types that an amount can have, and of a cast."""
 
-ADD_FILTER = "ALTER TABLE {copy} ADD CONSTRAINT filter CHECK ({text}\n)"
-TYPE_OF = "SELECT (ARRAY[{text}\n])[1] FROM {copy} LIMIT 0"
-"""The line breaks end a comment in the user's text. Text that is well formed both in parentheses and in
-brackets closes neither, and so is one expression."""
+def apply(db: Database, old: Definition, options: Mapping[str, Any]) -> Definition:
+    """With these options changed: `SourceOptions`, source, basket and item. The model's schema must exist."""
+    new, given = old, {name: text for name, text in options.items() if text is not None}
+    if zone := given.pop("time_zone", None):
+        new = replace(new, time_zone=find_time_zone(db, zone))
+    if given.keys() & {"source", "basket"}:
+        new = replace(new, keys=[])
+    if "source" in given:
+        new = replace(new, source=find_source(db, given.pop("source"), "The source", new.time_zone))
+        given = _about_source(old) | given
+    if "basket" in given:
+        new = replace(new, basket=find_columns(db, new.source, given.pop("basket"), "--basket"))
+    if "item" in given:
+        new = replace(new, item=find_column(db, new.source, given.pop("item"), "--item"))
+    if (keys := given.pop("key", None)) in (NONE, [NONE]):
+        new = replace(new, keys=[], proved_keys=None)
+    elif keys is not None:
+        new = replace(new, keys=find_keys(db, keys), proved_keys=new.proved_keys or [])
 
-
-def apply(db: Database, definition: Definition, given: SourceOptions) -> Definition:
-    """The definition with these options changed. The model's schema must exist."""
-    if zone := given.get("time_zone"):
-        definition = replace(definition, time_zone=find_time_zone(db, zone))
-    column = partial(find_column, db, definition.source)
     readers: dict[str, Callable[[Any], object]] = {
-        **{name: partial(find_about_items, db, name) for name in ABOUT_ITEMS},
-        "where": partial(find_filter, db, definition),
-        "value": partial(find_value, db, definition),
+        **{name: partial(find_about_items, db, name, new.time_zone) for name in ABOUT_ITEMS},
+        "where": partial(resolving.find_filter, db, new),
+        "value": partial(resolving.find_value, db, new),
         "window": str,
         "max_basket_size": check_size,
     }
     changed: dict[str, Any] = {}
     for name, text in given.items():
-        if text is None or name == "time_zone":
-            continue
-        if name == "key":
-            changed["keys"] = [] if text in (NONE, [NONE]) else find_keys(db, given["key"] or ())
-        else:
-            read = readers.get(name) or partial(column, option=f"--{name}")
-            changed[name] = None if text == NONE else read(text)
-    definition = replace(definition, **changed)
-    return replace(definition, window=check_window(db, definition.time, definition.window))
+        read = readers.get(name) or partial(find_column, db, new.source, option=f"--{name}")
+        changed[name] = None if text == NONE else read(text)
+    new = replace(new, **changed)
+    if isinstance(new.source, Query) and (new.source, new.columns) != (old.source, old.columns):
+        new = replace(new, source=resolving.followed(db, new.source, new.columns, new.time_zone))
+    return replace(new, window=check_window(db, new.time, new.window))
 
 
-@contextmanager
-def users_path(db: Database) -> Iterator[None]:
-    """Find names as the user's own queries would."""
-    db.execute("SET LOCAL search_path TO DEFAULT")
-    yield
-    db.execute(fill("SET LOCAL search_path = {}, pg_temp", sql.Identifier(db.schema)))
+def _about_source(definition: Definition) -> dict[str, Any]:
+    """The options that a new source must have columns for, as a user would give them."""
+    given: dict[str, Any] = {"basket": definition.basket}
+    for name in ("item", "time", "quantity", "customer", "group"):
+        if column := getattr(definition, name):
+            given[name] = f'"{NONE}"' if column == NONE else column
+    return given | {option.lstrip("-"): each.text for option, each in definition.expressions.items()}
+
+
+def find_source(db: Database, text: str, option: str, zone: str) -> Name | Query:
+    if text.lstrip().startswith("("):
+        return resolving.find_query(db, text.strip(), option, zone)
+    return find_table(db, text)
 
 
 def find_table(db: Database, text: str) -> Name:
@@ -82,17 +78,19 @@ def find_table(db: Database, text: str) -> Name:
     parts = _split(text, ".")
     for candidate in ([text], [unquote(part) for part in parts], [_fold(part) for part in parts]):
         if len(candidate) <= 2 and all(candidate) and "\0" not in text:
-            with users_path(db):
+            with resolving.users_path(db):
                 found = db.run(
                     "capture/options.find_table", sql.Identifier(*candidate).as_string()
                 ).fetchone()
             if found:
                 return Name(*found)
+    if re.match(r"\s*(select|with)\s", text, re.IGNORECASE):
+        raise UsageError("A query goes in parentheses, as in '(SELECT order_id, sku FROM lines)'.")
     raise Error(f"There is no table or view {text!r} in this database. Check its name, its schema and --db.")
 
 
-def find_columns(db: Database, table: Name, given: str | Sequence[str], option: str) -> list[str]:
-    present = [row.name for row in db.run("capture/options.column_names", *table)]
+def find_columns(db: Database, table: Name | Query, given: str | Sequence[str], option: str) -> list[str]:
+    present = table.columns if isinstance(table, Query) else table.column_names(db)
     if isinstance(given, str):
         given = [given] if given in present else _split(given, ",")
     found = []
@@ -108,18 +106,25 @@ def find_columns(db: Database, table: Name, given: str | Sequence[str], option: 
     return found
 
 
-def find_column(db: Database, table: Name, given: str, option: str) -> str:
+def find_column(db: Database, table: Name | Query, given: str, option: str) -> str:
     return find_columns(db, table, [given], option)[0]
 
 
-def find_about_items(db: Database, name: str, text: str) -> Columns:
-    option, match = f"--{name}", TABLE_AND_COLUMNS.fullmatch(text.strip())
+def find_about_items(db: Database, name: str, zone: str, text: str) -> Columns:
+    option = f"--{name}"
+    match = QUERY_AND_COLUMNS.fullmatch(text.strip()) or TABLE_AND_COLUMNS.fullmatch(text.strip())
     if not match or len(columns := _split(match[2], ",")) not in COLUMN_COUNTS[name]:
-        raise UsageError(f"{option} is written {HELP[name].metavar}, not {text!r}.")
-    table = find_table(db, match[1].strip())
-    if name == "categories":
-        return Columns(table, find_columns(db, table, columns, option))
-    return Columns(table, [find_column(db, table, column, option) for column in columns])
+        raise UsageError(
+            f"{option} is written {HELP[name].metavar}, where SOURCE is a table, a view or a query in"
+            f" parentheses; not {text!r}."
+        )
+    table = find_source(db, match[1].strip(), option, zone)
+    if name != "categories":
+        return Columns(table, [find_column(db, table, column, option) for column in columns])
+    columns = find_columns(db, table, columns, option)
+    return Columns(
+        resolving.followed(db, table, columns, zone) if isinstance(table, Query) else table, columns
+    )
 
 
 def find_keys(db: Database, given: str | Sequence[str]) -> list[Columns]:
@@ -167,87 +172,6 @@ def check_window(db: Database, time: str | None, window: str | None) -> str | No
     if not row.positive or re.fullmatch(r"[\d.\s+]*", str(window)):
         raise complaint
     return str(row.spelled)
-
-
-def find_filter(db: Database, definition: Definition, text: str) -> Expression:
-    with _empty_copy(db, definition) as copy:
-        with _parsing(db, "--where", f"a condition on {definition.source}"):
-            _try(db, ADD_FILTER, copy, text)
-            _try(db, TYPE_OF, copy, text)
-        return _expression(db, definition, copy, "--where", text)
-
-
-def find_value(db: Database, definition: Definition, text: str) -> Expression:
-    with _empty_copy(db, definition) as copy:
-        with _parsing(db, "--value", f"an amount of {definition.source}"):
-            kind = _try(db, TYPE_OF, copy, text).pgresult.ftype(0)
-            if kind not in NUMBERS:
-                raise UsageError(
-                    f"--value needs a number, and {text!r} is not one. If every row of"
-                    f" {definition.source} allows it, add a cast, as in 'price::numeric'."
-                )
-            # Cast directly, a real keeps only six digits.
-            _try(db, ADD_FILTER, copy, f"({text}\n){'::text' * (kind == REAL)}::numeric IS NULL")
-        checked = _expression(db, definition, copy, "--value", text)
-        return replace(checked, resolved=checked.resolved[1:].removesuffix(" IS NULL)"))
-
-
-@contextmanager
-def _empty_copy(db: Database, definition: Definition) -> Iterator[Name]:
-    """Of the source's columns. PostgreSQL parses the user's expression as a CHECK constraint on it."""
-    with locks.briefly(db):
-        # Under the source's name if that is free, so that `sales.quantity` is understood.
-        copy = Name(db.schema, definition.source.name)
-        if db.run("capture/options.find_table", copy.sql.as_string()).fetchone():
-            copy = Name(db.schema, "source_columns")
-        db.execute(compose("capture/options.copy_columns", copy=copy.sql, source=definition.source.sql))
-        yield copy
-
-
-@contextmanager
-def _parsing(db: Database, option: str, kind: str) -> Iterator[None]:
-    with users_path(db):
-        try:
-            yield
-        except psycopg.errors.FeatureNotSupported as error:
-            raise UsageError(
-                f"{option} can only look at one row of the source. To look at other rows or tables, write a"
-                f" view, and attach to that. PostgreSQL says: {describe(error)}"
-            ) from None
-        except (psycopg.ProgrammingError, psycopg.DataError) as error:
-            raise UsageError(f"{option} is not {kind}: {describe(error)}") from None
-
-
-def _try(db: Database, template: str, copy: Name, text: str) -> Any:
-    """Binary results need the extended protocol, which allows no second statement."""
-    return db.connection.execute(fill(template, copy=copy.sql, text=sql.SQL(text)), binary=True)
-
-
-def _expression(db: Database, definition: Definition, copy: Name, option: str, text: str) -> Expression:
-    """Read the constraint back, and refuse it if it could change with no write."""
-    money_has_cents = db.value("SELECT scale(1::money::numeric) = 2")
-    db.execute(sql.Composed([pinned_settings(definition.time_zone)]))
-    [row] = db.run("capture/options.read_filter", copy.sql.as_string())
-    uses = Uses(option)
-    uses.add_filter(row.tree, row.relation)
-    # Workers read money with two decimals, whatever their locale.
-    if uses.functions.pop(MONEY_TO_NUMERIC, None) is not None and not money_has_cents:
-        raise UsageError(
-            f"{option} reads money, and this currency does not have two decimals. Turn it into a number by"
-            " dividing, as in price / '1'::money."
-        )
-    functions = [function.signature for function in uses.check_functions(db)]
-    if len(MOVING_LITERAL.findall(text)) > len(MOVING_LITERAL.findall(row.resolved)):
-        uses.refuse_clock("a literal such as 'today'")
-    numbers = uses.columns[row.relation]
-    if WHOLE_ROW in numbers:
-        raise Unfollowable(
-            f"{option} uses the whole row, which gains and loses columns. Name the columns instead."
-        )
-    columns = db.run("capture/catalog.columns", str(row.relation))
-    return Expression(
-        text, row.resolved, [each.name for each in columns if each.number in numbers], functions
-    )
 
 
 def _split(text: str, separator: str) -> list[str]:

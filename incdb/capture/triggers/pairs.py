@@ -10,6 +10,7 @@ from incdb.capture.definition import Name, pinned_settings
 from incdb.capture.triggers import bodies
 from incdb.postgres import rights
 from incdb.postgres.database import Database, compose, digest, fill
+from incdb.postgres.version import code
 
 PRINTED_ALIKE = {"bool", "int2", "int4", "int8", "numeric", "text", "varchar", "bpchar", "citext", "uuid"}
 """No setting changes the text of these, so the trigger need not pay for pinning any."""
@@ -30,11 +31,12 @@ class Pair:
 
     def is_sound(self, installed: list[Any]) -> bool:
         """Whether the table and each of its partitions log every write, in the way that is needed now."""
-        expected = (self.function, self.body, BUILT_IN_ZONE if _pins_settings(self.table) else None)
+        expected = (self.function, code(self.body), BUILT_IN_ZONE if _pins_settings(self.table) else None)
+        codes = {body: code(body) for body in {row.body for row in installed}}
         sound = {
             (row.relation, row.name)
             for row in installed
-            if row.always and (row.function_name, row.body, row.pinned_zone) == expected
+            if row.always and (row.function_name, codes[row.body], row.pinned_zone) == expected
         }
         needed = {(each.row.oid, self.on_rows) for each in (self.table, *self.table.partitions)}
         return needed | {(self.table.row.oid, self.on_truncate)} <= sound

@@ -12,3 +12,11 @@ DO $$ BEGIN
         VALUES (clock_timestamp(), 'alter', 'an older incdb did not keep the amounts of returns');
     END IF;
 END $$;
+
+-- Format 0002 could take each level of a product's categories from another row.
+INSERT INTO change (changed_at, action, cause)
+SELECT clock_timestamp(), 'alter', 'an older incdb could mix the rows of a product in several categories'
+WHERE EXISTS (
+    SELECT FROM category_vote WHERE cardinality(names) > 1 AND array_remove(names, NULL) <> '{}'
+    GROUP BY code HAVING count(*) > 1
+);

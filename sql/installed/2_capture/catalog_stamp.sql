@@ -1,6 +1,6 @@
 -- Changes whenever DDL touches the source or anything under it, or a new ICU changes a collation of the user's.
 -- Every refresh asks, so it is PL/pgSQL, which keeps its plan from call to call.
-CREATE FUNCTION _catalog_stamp(source text, relations oid[], functions oid[], types oid[])
+CREATE FUNCTION _catalog_stamp(relations oid[], functions oid[], types oid[])
 RETURNS text LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 SET quote_all_identifiers = off
@@ -12,8 +12,6 @@ BEGIN
     RETURN (
         SELECT concat(sum(hashtextextended(entry, 0)))
         FROM (
-            SELECT concat(to_regclass(source)::oid)
-            UNION ALL
             SELECT concat('c', oid, oid::regclass, xmin, ' ', relfilenode) FROM pg_class WHERE oid = ANY (relations)
             UNION ALL
             SELECT concat('a', attrelid, ' ', attnum, ' ', xmin, ' ', collation_version)
@@ -40,14 +38,11 @@ END
 $$;
 
 -- That stamp, of the objects that a fingerprint lists and of the model's log.
-CREATE FUNCTION _current_stamp(definition jsonb, fingerprint jsonb) RETURNS text
+CREATE FUNCTION _current_stamp(fingerprint jsonb) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
 BEGIN
     RETURN (
-        SELECT _catalog_stamp(
-            format('%I.%I', definition #>> '{source,0}', definition #>> '{source,1}'),
-            relations || ARRAY[to_regclass('change'), to_regclass('missed')]::oid[], functions, types
-        )
+        SELECT _catalog_stamp(relations || ARRAY[to_regclass('change'), to_regclass('missed')]::oid[], functions, types)
         FROM jsonb_to_record(fingerprint) AS listed (relations oid[], functions oid[], types oid[])
     );
 END $$;

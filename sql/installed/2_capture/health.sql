@@ -16,7 +16,7 @@ BEGIN
     lag := greatest(lag, logged_lag);
     IF EXISTS (SELECT FROM _last_failure()) OR _lacks_column(defined) OR NOT _knows_time_zone(defined ->> 'time_zone') THEN
         health := 'broken';
-    ELSIF recorded ->> 'stamp' IS DISTINCT FROM _current_stamp(defined, recorded) THEN
+    ELSIF recorded ->> 'stamp' IS DISTINCT FROM _current_stamp(recorded) THEN
         health := 'unknown';
     ELSIF (recorded -> 'missed')::bigint <> (SELECT last_value - 1 + is_called::int FROM missed) THEN
         health := 'stale';
@@ -50,13 +50,13 @@ LANGUAGE sql STABLE
 RETURN EXISTS (
     SELECT FROM (
         SELECT definition -> 'source', jsonb_path_query(definition, path::jsonpath) FROM unnest(
-            '{$.basket[*],$.item,$.time,$.quantity,$.customer,$.group,$.*.columns[*]}'::text[]
+            '{$.basket[*],$.item,$.time,$.quantity,$.customer,$.group,$.where.columns[*],$.value.columns[*]}'::text[]
         ) AS path
         UNION ALL
-        SELECT definition #> '{categories,0}', jsonb_path_query(definition, '$.categories[1][*]')
+        SELECT columns -> 0, jsonb_path_query(columns, '$[1][*]')
+        FROM (SELECT definition -> 'categories' UNION ALL SELECT jsonb_path_query(definition, '$.*.used[*]')) AS each (columns)
     ) AS used (relation, name)
-    WHERE name <> 'null' AND NOT EXISTS (
-        SELECT FROM pg_attribute
-        WHERE attrelid = to_regclass(format('%I.%I', relation ->> 0, relation ->> 1)) AND attname = (name #>> '{}')::name
+    WHERE name NOT IN ('null', '""') AND _qualified(relation) IS NOT NULL AND NOT EXISTS (
+        SELECT FROM pg_attribute WHERE attrelid = to_regclass(_qualified(relation)) AND attname = (name #>> '{}')::name
     )
 );
