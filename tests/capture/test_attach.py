@@ -156,7 +156,7 @@ def test_bad_options_are_refused_and_leave_nothing(shop, model, role):
         ({"basket": "basket,basket"}, "each named once"),
         ({"basket": []}, "one or more columns"),
         ({"basket": "note"}, "cannot be read from public.sales.*json"),
-        ({"names": "sales"}, r"TABLE\(ID_COL,NAME_COL\)"),
+        ({"names": "sales"}, r"SOURCE\(ID_COL,NAME_COL\)"),
         ({"key": "basket"}, "TABLE.COL"),
         ({"key": "sales.item"}, "Use --key public.sales.basket"),
         ({"window": "1 day"}, "needs --time"),
