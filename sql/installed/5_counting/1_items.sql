@@ -1,7 +1,7 @@
 -- Items by number, and the baskets that hold them. `level` is a level's number.
 
 CREATE FUNCTION _item_id(code text, level int DEFAULT 0) RETURNS int
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 #variable_conflict use_column
 BEGIN
     RETURN (SELECT id FROM item WHERE code = $1 AND level = $2);
@@ -36,7 +36,7 @@ END;
 
 -- The sorted TIDs of the baskets that hold all these items. They are among those of the rarest.
 CREATE FUNCTION _tids_with(ids int[], level int DEFAULT 0) RETURNS int[]
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 #variable_conflict use_column
 DECLARE
     candidates int[];

@@ -30,7 +30,7 @@ FROM (SELECT definition FROM source LIMIT 1) AS source
 -- The SQL that compares or orders keys as the source does, given their columns as `part text[]`; NULL if a column is
 -- gone. Wrapping a value in an array picks its type's own operators, whatever the search path.
 CREATE FUNCTION _typed_key() RETURNS text
-LANGUAGE sql STABLE PARALLEL SAFE SET enable_hashjoin = off
+LANGUAGE sql STABLE PARALLEL SAFE
 RETURN (
     SELECT string_agg(
         format('ARRAY[part[%s]::%s%s]', place, format_type(type, -1), ' COLLATE ' || collation_id::regcollation), ', '

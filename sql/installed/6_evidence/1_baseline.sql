@@ -101,7 +101,7 @@ RETURN CASE WHEN (shop).members IS NULL THEN tids ELSE ARRAY(
 
 -- The customers of the covered baskets that hold all these items. A stored array spares reading the rarest item's baskets.
 CREATE FUNCTION _buyers_of(items text[], shop baseline, OUT customers int, OUT enough boolean)
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 DECLARE
     tids int[];
 BEGIN

@@ -42,7 +42,7 @@ CREATE TYPE neighbour AS (
 CREATE FUNCTION _neighbours(
     tids int[], shop baseline, chances float8[], most bigint, unwanted int[] DEFAULT '{}', fewest int DEFAULT 2, by_count boolean DEFAULT false
 ) RETURNS SETOF neighbour
-LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 10 SET enable_seqscan = off
+LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 10
 BEGIN ATOMIC
     WITH held AS MATERIALIZED (
         -- The copy unpacks a long basket once, and not at every look.

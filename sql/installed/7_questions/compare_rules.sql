@@ -34,7 +34,7 @@ CREATE FUNCTION compare_rules(
 )
 LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
-SET enable_mergejoin = off SET enable_nestloop = off AS $$
+SET enable_nestloop = off AS $$
 #variable_conflict use_column
 DECLARE
     earlier question := _question(level, min_support, min_count, max_length, NULL, _tids_of(before));

@@ -8,7 +8,7 @@ CREATE TYPE likeness AS (id int, other int, score float8);
 -- What was in the same basket as the item may be a companion. So that basket counts half, and the trips apart from the
 -- item must agree, if they are enough to tell.
 CREATE FUNCTION _also_bought(asked int, shop baseline) RETURNS SETOF likeness
-LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 50 SET enable_seqscan = off
+LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 50
 BEGIN ATOMIC
     WITH latest AS MATERIALIZED (
         SELECT _latest_tids(asked, 300) AS tids
@@ -40,7 +40,7 @@ END;
 
 -- An item's eight best companions, in up to 500 of its baskets. Those are spread out, or a season would decide.
 CREATE FUNCTION _closest_companions(own item, shop baseline) RETURNS SETOF likeness
-LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 8 SET enable_seqscan = off
+LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 8
 BEGIN ATOMIC
     SELECT (own).id, id, affinity
     FROM _latest_tids((own).id, 10000) AS tids, least(cardinality(tids), 500) AS size, LATERAL (
@@ -52,7 +52,7 @@ END;
 -- One of those two lists for each of these items.
 CREATE FUNCTION _related(ids int[], by_customers boolean, shop baseline) RETURNS SETOF likeness
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan
-SET enable_nestloop = on SET enable_seqscan = on SET min_parallel_table_scan_size = 0 AS $$
+SET enable_nestloop = on SET min_parallel_table_scan_size = 0 AS $$
 BEGIN
     RETURN QUERY
     SELECT (best).* FROM (
@@ -99,8 +99,8 @@ END $$;
 CREATE FUNCTION _ranked_substitutes(products text[], top bigint, needed int)
 RETURNS TABLE (item text, rank int, substitute text, distance int, score float8)
 LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
-SET enable_nestloop = off SET enable_mergejoin = off SET work_mem = '16MB' AS $$
+SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan
+SET enable_nestloop = off SET work_mem = '16MB' AS $$
 #variable_conflict use_column
 DECLARE
     ids CONSTANT int[] := _item_ids(products);
@@ -170,7 +170,7 @@ END;
 
 -- A product's known customers.
 CREATE FUNCTION _customers(code text) RETURNS text[]
-LANGUAGE sql STABLE PARALLEL SAFE SET enable_seqscan = off
+LANGUAGE sql STABLE PARALLEL SAFE
 RETURN ARRAY(
     SELECT DISTINCT customer COLLATE "C" FROM basket
     WHERE _has_option('customer') AND tid = ANY ((SELECT _tids_of_item(_item_id(code)))::int[]) AND customer IS NOT NULL
