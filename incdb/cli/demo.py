@@ -51,7 +51,7 @@ def run(given: Model, args: Namespace) -> None:
         _show_rules("rule", model.best_rules(top=RULES_SHOWN, names=True))
 
         _step("3. Categories, seasons, customers and stores, from the same model")
-        _show_rules("rule between categories", model.best_rules(top=OTHERS_SHOWN, level="category"))
+        _show_rules("rule between categories", model.best_rules(top=RULES_SHOWN, level="category"))
         say()
         _show_customers_and_time(model)
         before = _pair_rules(model)
