@@ -168,8 +168,10 @@ def measure(url: str, carts: list[list[str]], options: Any) -> None:
         rates(url, server, "page", pages, options)
         rates(url, server, "cart", carts, options)
         beside_heavy_questions(server, addresses, options.seconds)
+    # Mostly a cheap question, since the server's part in a request is the same.
+    counts = [f"count_of?{urlencode({'items': items}, doseq=True)}" for items in pages]
     with served(url) as server:
-        memory(server, addresses, options.requests)
+        memory(server, addresses + 18 * counts, options.requests)
 
 
 if __name__ == "__main__":

@@ -29,6 +29,10 @@ class NoModel(Error):
     """The schema does not exist, or holds no model."""
 
 
+class OtherVersion(Error):
+    """The model is not the one that this program would have installed."""
+
+
 class Inconsistent(Error):
     """The itemset table cannot take a change as it stands. The worker then writes it afresh."""
 

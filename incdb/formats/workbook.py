@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import date
 from decimal import Decimal
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -26,9 +26,13 @@ ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def write(
-    columns: Sequence[str], rows: Iterator[Row], file: Path | BinaryIO, notes: Sequence[str] = ()
+    columns: Sequence[str],
+    rows: Iterator[Row],
+    file: Path | BinaryIO,
+    number_formats: Sequence[str | None] = (),
+    notes: Sequence[str] = (),
 ) -> None:
-    """The notes get a sheet of their own, so that the rows can be sorted and filtered."""
+    """A column's number format changes only how it shows. The notes get a sheet of their own."""
     book = Workbook(write_only=True)
     with closing(book.create_sheet("incdb")) as sheet:
         first = list(islice(rows, ROWS_MEASURED))
@@ -43,7 +47,7 @@ def write(
         for count, row in enumerate(chain(first, rows), 1):
             if count > MAX_ROWS:
                 raise LimitError(f"A workbook holds {MAX_ROWS:,} rows. Ask for fewer, or write a .csv file.")
-            sheet.append([_text_cell(sheet, x) if isinstance(x, str) else x for x in map(_content, row)])
+            sheet.append([_cell(sheet, *each) for each in zip_longest(map(_content, row), number_formats)])
     if notes:
         sheet = book.create_sheet("Notes")
         for note in notes:
@@ -63,6 +67,16 @@ def _content(value: Any) -> object:
     if type(value) in (float, date) or (is_number(value) and abs(value) < 10**MAX_DIGITS):
         return value
     return printable(to_text(value))
+
+
+def _cell(sheet: Any, content: Any, number_format: str | None) -> Any:
+    if isinstance(content, str):
+        return _text_cell(sheet, content)
+    if number_format is None:
+        return content
+    cell = WriteOnlyCell(sheet, content)
+    cell.number_format = number_format
+    return cell
 
 
 def _text_cell(sheet: Any, text: str) -> Any:

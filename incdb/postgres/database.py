@@ -26,7 +26,7 @@ from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.rows import namedtuple_row
 
-from incdb.errors import ConnectionLost, Error, Forbidden, NoModel, UsageError
+from incdb.errors import ConnectionLost, Error, Forbidden, NoModel, OtherVersion, UsageError
 from incdb.postgres import urls, version
 
 MAX_NAME_BYTES = 63
@@ -339,7 +339,10 @@ class Database:
                 f"This role may not do that with the model {self.schema!r}: {describe(error)}"
                 " Its owner can allow it with `incdb grant`."
             ) from None
-        version.check(self.schema, found)
+        try:
+            version.check(self.schema, found)
+        except Error as error:
+            raise OtherVersion(str(error)) from None
 
     def turn(self, then: str = "") -> AbstractContextManager[None]:
         """A transaction in which no other worker writes the model. Readers and sales go on.

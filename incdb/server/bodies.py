@@ -9,13 +9,15 @@ from incdb.formats.cells import Row, to_json
 from incdb.query.columns import column
 from incdb.server.reader import Answer
 
+NUMBER_FORMATS = {"count": "#,##0", "money": "#,##0.00", "share": "0.00%", "ratio": "0.00"}
+"""By the kind of a column."""
+
 
 def _json(answer: Answer, rows: Iterator[Row]) -> bytes:
     file = io.StringIO()
-    file.write(f'{{"knowledge_date": {to_json(answer.knowledge_date)}, "rows": ')
     text.write_json(answer.rows.columns, rows, file)
-    file.write(f', "notes": {to_json(answer.notes)}}}\n')
-    return file.getvalue().encode()
+    date, notes = to_json(answer.knowledge_date), to_json(answer.notes)
+    return f'{{"knowledge_date": {date}, "rows": {file.getvalue().rstrip()}, "notes": {notes}}}\n'.encode()
 
 
 def _csv(answer: Answer, rows: Iterator[Row]) -> bytes:
@@ -30,7 +32,9 @@ def _workbook(answer: Answer, rows: Iterator[Row]) -> bytes:
         answer.rows.columns, rows, lambda code, name: name.strip() or code
     )
     updated = [f"Updated on {answer.knowledge_date:%Y-%m-%d %H:%M:%S%z}."] if answer.knowledge_date else []
-    workbook.write([column(name).heading for name in columns], rows, file, [*updated, *answer.notes])
+    headings = [column(name).heading for name in columns]
+    number_formats = [NUMBER_FORMATS.get(column(name).kind) for name in columns]
+    workbook.write(headings, rows, file, number_formats, [*updated, *answer.notes])
     return file.getvalue()
 
 

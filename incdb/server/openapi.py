@@ -131,7 +131,7 @@ def _row(question: Question, reader: Reader) -> Json:
 def _schema(sql_type: str) -> Json:
     if sql_type.endswith("[]"):
         return {"type": ["array", "null"], "items": _schema(sql_type.removesuffix("[]"))}
-    return SQL_TYPES[sql_type]
+    return SQL_TYPES.get(sql_type, {})
 
 
 def _object(properties: Json) -> Json:

@@ -7,7 +7,7 @@ from psycopg import errors
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from incdb.errors import Error, Forbidden, LacksOption, LimitError, UsageError
+from incdb.errors import Error, Forbidden, LacksOption, LimitError, OtherVersion, UsageError
 from incdb.formats.cells import to_json
 from incdb.postgres.database import describe
 from incdb.server.access import Unauthorized
@@ -64,6 +64,8 @@ def _explain(error: Exception) -> tuple[int, str]:
             )
         case LimitError() | LacksOption(), _:
             return 422, str(error)
+        case OtherVersion(), _:
+            return 503, f"{error} If that is done, restart `incdb serve`, so that it has the same version."
         case Error(), errors.LockNotAvailable():
             return 503, "A table is locked, as during `incdb upgrade` or a migration. Try again soon."
         case Error(), None | psycopg.OperationalError():

@@ -157,11 +157,13 @@ def test_on_a_terminal_it_makes_a_token_and_prints_none_that_it_was_given(mined,
         assert (process.communicate()[1], process.returncode) == (b"", 0)
 
 
-@pytest.mark.parametrize("runs_as", ["owner", "storefront"])
+@pytest.mark.parametrize("runs_as", ["owner", "storefront", "reader and storefront"])
 def test_the_storefronts_token_gets_a_customers_own_offers(whole_shop, shop, role, serve, url, runs_as):
-    if runs_as == "storefront":
-        whole_shop.grant((storefront := role("storefront")).name, storefront=True)
-        url = storefront.url
+    if runs_as != "owner":
+        own = role("server")
+        for level in runs_as.split(" and "):
+            whole_shop.grant(own.name, storefront=level == "storefront")
+        url = own.url
     client = serve(url)
     for given, call in (
         ("kind=again&customer=7", "'again', customer => '7'"),

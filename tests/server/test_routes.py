@@ -120,6 +120,13 @@ def test_names_are_added_on_request_and_notes_say_what_is_missing(whole_shop, se
     assert notes[0].startswith("Updated on 20") and notes[1:] == cut["notes"]
 
 
+def test_a_workbook_shows_a_share_as_a_percentage_and_keeps_its_digits(mined, serve):
+    mined("ab ab a")
+    header, row = sheet_of(serve().get("/api/rules.xlsx?top=1")).iter_rows()
+    support = row[[cell.value for cell in header].index(column("support").heading)]
+    assert (support.value, support.number_format) == (pytest.approx(2 / 3, abs=1e-15), "0.00%")
+
+
 def test_hostile_names_stay_text(shop, model, serve):
     shop.execute("CREATE TABLE sales (basket int, item text, name text)")
     lines = [(basket, text, text) for basket in range(3) for text in HOSTILE]

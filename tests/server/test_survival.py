@@ -95,7 +95,7 @@ def test_it_says_what_is_wrong_before_and_during_an_upgrade_and_answers_after_it
     before = client.get("/api/rules").json()["rows"]
     shop.execute("UPDATE incdb.incdb_version SET scripts = 'of another version'")
     status, sentence = refusal(client.get("/api/rules"))
-    assert status == 503 and "Run `incdb upgrade`" in sentence
+    assert status == 503 and "Run `incdb upgrade`. If that is done, restart" in sentence
     with locked(url, "incdb.incdb_version"):
         status, sentence = refusal(client.get("/api/rules"))
         assert status == 503 and "locked, as during `incdb upgrade`" in sentence
