@@ -11,6 +11,7 @@ Kind: TypeAlias = Literal[
     "text",
     "texts",
     "count",  # A whole number.
+    "counts",
     "money",
     "share",  # From 0 to 1.
     "ratio",  # So many times as much. It may be infinite.
@@ -52,12 +53,17 @@ _HEADINGS: dict[Kind, dict[str, str]] = {
         "floor": "Floor set by",
         "keep": "Itemsets kept",
         "time_zone": "Time zone",
+        "every": "Length of a period",
+        "ordered_by": "Ordered by",
+        "shared_level": "In the same",
     },
     "texts": {
         "names": "Names",
         "antecedent_names": "Who buys",
         "consequent_names": "Also buys",
         "segment": "Keys of the baskets",
+        "levels": "Levels",
+        "categories": "Categories",
     },
     "count": {
         "rank": "Rank",
@@ -74,6 +80,9 @@ _HEADINGS: dict[Kind, dict[str, str]] = {
         "customers": "Customers",
         "customers_of": "Customers",
         "shared_customers": "Customers who buy both",
+        "products": "Products",
+        "days": "Days covered",
+        "full_days": "Days in the period",
         "itemsets": "Itemsets",
         "min_count": "Floor, in baskets",
         "max_length": "Longest itemset",
@@ -84,11 +93,11 @@ _HEADINGS: dict[Kind, dict[str, str]] = {
         "deleted": "Baskets removed",
     },
     "money": {
-        "value": "Sales in these baskets",
-        "value_of": "Sales in these baskets",
+        "value": "Value in these baskets",
+        "value_of": "Value in these baskets",
         "net_value": "Net sales",
-        "extra_value": "Extra sales",
-        "excess": "Beyond chance",
+        "extra_value": "Extra value",
+        "excess": "Excess",
         "basket_value": "Average whole basket",
         "at_risk": "At risk",
     },
@@ -102,6 +111,7 @@ _HEADINGS: dict[Kind, dict[str, str]] = {
         "confidence_before": "Confidence before",
         "confidence_after": "Confidence now",
         "alone": "Bought alone",
+        "dependence": "Dependence",
     },
     "ratio": {
         "lift": "Lift",
@@ -114,6 +124,7 @@ _HEADINGS: dict[Kind, dict[str, str]] = {
     },
     "number": {
         "expected": "Baskets by chance",
+        "extra_count": "Extra baskets",
         "leverage": "Leverage",
         "lift_change": "Change of lift",
         "z": "Standard errors",
@@ -131,6 +142,8 @@ _HEADINGS: dict[Kind, dict[str, str]] = {
     },
     "flag": {
         "weak": "Weak",
+        "few_customers": "Few customers",
+        "too_small": "Too small to judge",
         "antecedent_negated": "Lacks the first",
         "consequent_negated": "Lacks the second",
         "has_value": "Has values",
@@ -138,8 +151,14 @@ _HEADINGS: dict[Kind, dict[str, str]] = {
         "has_time": "Has times",
         "has_group": "Has groups",
     },
+    "counts": {"counts": "Baskets by period"},
     "flags": {"are_habits": "Habits"},
-    "date": {"period": "First day", "first_day": "First day of sales", "last_day": "Last day of sales"},
+    "date": {
+        "period": "First day",
+        "first_day": "First day of sales",
+        "last_day": "Last day of sales",
+        "new_since": "New since",
+    },
     "moment": {"knowledge_date": "Updated on", "first_sale": "First sale", "last_sale": "Last sale"},
     "seconds": {"lag": "Seconds behind", "duration": "Seconds taken"},
 }

@@ -6,39 +6,55 @@ function bar(text, part) {
   return [element("b", {}, text), element("span", { className: "bar" }, filled)];
 }
 
-// One column for each period, oldest first.
-function periodChart(heights, show) {
-  const highest = Math.max(...heights);
-  const column = (height, index) => {
-    const title = `${data.periods[index].period}: ${show(height)}`;
-    return element("i", { title, style: `height: ${(100 * height) / (highest || 1)}%` });
-  };
-  const ends = [data.periods[0], data.periods.at(-1)].map(({ period }) => element("span", {}, period));
-  const ariaLabel = `A chart of the list below. Its highest figure is ${show(highest)}.`;
+const isPart = (row) => row.days < row.full_days;
+
+function periodName(period) {
+  if (shop.every === "month") return days({ month: "long", year: "numeric" })(period);
+  return shop.every === "week" ? `the week of ${day(period)}` : day(period);
+}
+
+// A column for each period, oldest first. The `chosen` one, or else the last, is put `inWords` below.
+function periodChart(rows, { value, show }, inWords, chosen, choose) {
+  const highest = Math.max(...rows.map(value));
+  const current = rows.find(({ period }) => period === chosen) ?? rows.at(-1);
+  function sentence(row) {
+    const part = isPart(row) ? ` (only ${row.days} of its ${row.full_days} days)` : "";
+    return `${periodName(row.period).replace(/^t/, "T")}${part}: ${inWords(row)}.`;
+  }
+  function pillar(row) {
+    const filled = element("i", { className: isPart(row) ? "part" : "", style: `height: ${(100 * value(row)) / (highest || 1)}%` });
+    // The keyboard has the figures below, and is spared a stop at each column.
+    return button(filled, () => choose(row.period), { title: sentence(row), ariaPressed: row === current, tabIndex: -1 });
+  }
+  const step = Math.ceil(rows.length / 5);
+  const short = days(shop.every === "month" ? { month: "short", year: "numeric" } : { day: "numeric", month: "short" });
+  const labelled = rows.filter((_, index) => index % step === 0 && index + step <= rows.length);
+  const style = `grid-template-columns: repeat(${rows.length}, minmax(0, 1fr))`;
   return element(
     "figure",
-    { role: "img", ariaLabel },
+    {},
     element("span", {}, show(highest)),
-    element("div", { className: "columns" }, heights.map(column)),
-    element("div", { className: "ends" }, ends),
+    element("div", { className: "columns", style }, rows.map(pillar)),
+    element("div", { className: "labels", style }, labelled.map(({ period }) => element("span", { style: `grid-column: span ${step}` }, short(period)))),
+    element("figcaption", { role: "status" }, sentence(current)),
+    rows.some(isPart) && note(`The sales cover only part of a striped ${shop.every}.`),
   );
 }
 
-// The lift of each pair of the items. A column is headed by the number of its item's row.
-function heatMap(items, pairs) {
+// The lift of each pair of the products. A column is headed by the number of its product's row.
+function heatMap(products, pairs) {
   function cell(one, other) {
     if (one === other) return element("td");
-    const sides = (pair) => [...pair.antecedent, ...pair.consequent];
-    const pair = pairs.find((found) => sides(found).includes(one) && sides(found).includes(other));
-    if (!pair) return element("td", {}, "–");
+    const pair = pairs.find(({ antecedent, consequent }) => antecedent[0] === one.item && consequent[0] === other.item);
+    if (!pair?.count) return element("td", {}, "–");
     const strength = Math.min(1, Math.abs(Math.log2(pair.lift)) / 4);
     const style = `background: rgb(${pair.lift < 1 ? "232 131 42" : "63 134 196"} / ${0.75 * strength})`;
-    const title = `${labels([one, other])}: ${counted(pair.count, "basket")}`;
+    const title = `${one.name} + ${other.name}: ${counted(pair.count, "basket")}`;
     return element("td", { style, title }, pair.lift < 9.95 ? pair.lift.toFixed(1) : whole(pair.lift));
   }
-  const row = (item, index) =>
-    element("tr", {}, element("th", {}, `${index + 1}. `, itemLink(item)), items.map((other) => cell(item, other)));
-  const numbers = items.map((item, index) => element("td", { title: label(item) }, index + 1));
+  const row = (one, index) =>
+    element("tr", {}, element("th", {}, `${index + 1}. `, itemLink(one.item, one.name)), products.map((other) => cell(one, other)));
+  const numbers = products.map(({ name }, index) => element("td", { title: name }, index + 1));
   const header = element("thead", {}, element("tr", {}, element("th"), numbers));
-  return element("table", { className: "heat" }, header, element("tbody", {}, items.map(row)));
+  return element("table", { className: "heat" }, header, element("tbody", {}, products.map(row)));
 }

@@ -1,135 +1,153 @@
-// The kinds of list that the views are made of.
+// A panel, which draws one answer, and the list that most panels hold: it is sorted, paged, downloaded and printed.
 
-const RANK = { title: "#", rank: true, value: (row) => row.rank };
-const BASKETS = numberColumn("Baskets", "count", whole);
-const ALL_BASKETS = numberColumn("Baskets", "baskets", whole);
-const TOGETHER = { ...BASKETS, hint: "together" };
-const CONFIDENCE = numberColumn("Confidence", "confidence", percent, { hint: "also buy it" });
-const LIFT = numberColumn("Lift", "lift", times, { hint: "over chance" });
-const EXTRA_BASKETS = numberColumn("Extra baskets", "extra_count", whole, { hint: "beyond chance" });
-const SALES = data.has_value && numberColumn("Sales", "value", money);
-const EXTRA_SALES = data.has_value && numberColumn("Extra sales", "extra_value", money, { hint: "beyond chance" });
-const PRODUCT = itemsColumn("Product", (row) => [row.item]);
-const SIDES = [itemsColumn("Who buys", (rule) => rule.antecedent), itemsColumn("also buys", (rule) => rule.consequent)];
+// `load` gives the answer, and `draw` its elements. `update` loads it again, as after a refresh. A panel is drawn
+// from its answer and the address alone, so drawing it again loses nothing.
+function panel(title, about, load, draw) {
+  const body = element("div", {}, note("Loading…"));
+  const heading = element("h2", {}, title);
+  const section = keyed(title, element("section", { ariaLabel: title, ariaBusy: true }, heading, about && note(about), body));
+  let [answer, latest] = [null, null];
 
-const ranked = (rows) => rows.map((row, index) => ({ ...row, rank: index + 1 }));
-const unseen = (column) => column && { ...column, unseen: true };
-
-// In a report on some of the baskets, a panel that counts them all says so.
-const ofAllBaskets = (about) => (data.is_segment ? `${about} This counts all the shop's baskets.` : about);
-
-function ruleDetails(rule) {
-  const sentence = (one, other, count) =>
-    element(
-      "p",
-      {},
-      [`Of the ${whole(count)} baskets with `, itemLinks(one), `, ${percent(rule.count / count)} also hold `],
-      [itemLinks(other), "."],
-    );
-  return [
-    sentence(rule.antecedent, rule.consequent, rule.antecedent_count),
-    sentence(rule.consequent, rule.antecedent, rule.consequent_count),
-    figures({
-      "baskets together": whole(rule.count),
-      "expected by chance": whole(rule.count - rule.extra_count),
-      "of all baskets (support)": percent(rule.support),
-      lift: times(rule.lift),
-      customers: whole(rule.customers),
-      "sales together": money(rule.value),
-      "extra sales": money(rule.extra_value),
-    }),
-  ];
-}
-
-// A short ranked list of pairs, each put in a sentence.
-function pairsPanel(title, about, rules, more) {
-  const worth = EXTRA_SALES || EXTRA_BASKETS;
-  const most = Math.max(...rules.map(worth.value));
-  const inWords = ({ confidence, lift }) =>
-    `The second is in ${percent(confidence)} of the first's baskets, and in ${percent(confidence / lift)} of all.`;
-  const pair = {
-    ...itemsColumn("Who buys → also buys", (rule) => [...rule.antecedent, ...rule.consequent]),
-    fields: { ...SIDES[0].fields, ...SIDES[1].fields },
-    show: (_, rule) => [
-      element("b", {}, itemLinks(rule.antecedent), " → ", itemLinks(rule.consequent)),
-      element("small", {}, inWords(rule)),
-    ],
+  section.redraw = () => {
+    if (!answer) return;
+    const place = section.contains(document.activeElement) && placeOf(document.activeElement);
+    body.replaceChildren(...nodes(answer.error ? empty(plainly(answer.error)) : draw(answer)));
+    if (place) returnTo(place);
   };
-  const withBar = { ...worth, show: (value) => bar(worth.show(value), value / most) };
-  return listPanel({
-    title,
-    about,
-    rows: ranked(rules),
-    empty: data.thresholds
-      ? `No pair with ${data.thresholds} stands out from chance.`
-      : "No pair stands out from chance. That takes more baskets, or stronger habits.",
-    columns: [RANK, pair, withBar, TOGETHER, LIFT, unseen(CONFIDENCE), unseen(SALES)],
-    details: ruleDetails,
-    ...more,
-  });
+  section.update = async () => {
+    section.ariaBusy = true;
+    const mine = (latest = load().catch(({ message }) => ({ error: message })));
+    const loaded = await mine;
+    if (mine !== latest) return;
+    const isNew = JSON.stringify(loaded) !== JSON.stringify(answer);
+    answer = loaded;
+    if (isNew) section.redraw();
+    section.ariaBusy = false;
+  };
+  return section;
 }
 
-function rulesPanel(title, about, rules, more) {
-  return listPanel({
-    title,
-    about,
-    rows: rules,
-    columns: [...SIDES, TOGETHER, CONFIDENCE, LIFT, EXTRA_BASKETS, SALES, EXTRA_SALES],
-    details: ruleDetails,
-    sortedBy: (EXTRA_SALES || EXTRA_BASKETS).title,
-    ...more,
-  });
+const empty = (...children) => element("p", { className: "empty" }, children);
+const fixedPanel = (title, about, ...children) => panel(title, about, async () => ({}), () => children);
+
+// A column has a `name` in the rows, a `heading` and a `kind`, which `columns.py` declares. It may have a `hint` under
+// its heading, its own way to `show` a value and its row, and the `fields` that it gives a download. One that is
+// `unseen` is in a download alone.
+function column(name, more) {
+  const [heading, kind] = data.columns[name] ?? [];
+  const described = { name, heading, kind, value: (row) => row[name], ...more };
+  return { show: FORMATS[described.kind] ?? ((value) => value), ...described };
 }
 
-function productsPanel(title, about, rows, more) {
-  const category = (level, index) => ({
-    title: level,
-    text: true,
-    value: (product) => product.categories[index],
-    show: (name) => name && itemLink({ level, name }),
-  });
-  return listPanel({
-    title,
-    about,
-    rows,
-    empty: "The model has no products.",
-    columns: [PRODUCT, ...data.levels.map(category), BASKETS, SALES],
-    ...more,
-  });
+const isText = ({ kind }) => !(kind in FORMATS) || kind === "date" || kind === "moment";
+
+// `columns` may hold false for none, and one with no value in any row is left out. `details` gives what a click on a
+// row opens. `above` draws what comes before the list, which may be `folded` away. With `orders`, the list is too long
+// to hold, and `load` gives its leaders by one of those columns.
+function listPanel({ title, about, load, columns, details, above, folded, orders, pageSize = 10 }) {
+  const recalled = (key) => address().get(`${title}.${key}`);
+  const order = () => (!orders || orders.includes(recalled("sort")) ? recalled("sort") : orders[0]);
+  const section = panel(title, about, () => load(order()), draw);
+
+  function change(parts) {
+    remember(Object.fromEntries(Object.entries(parts).map(([key, value]) => [`${title}.${key}`, value])));
+    if (orders && "sort" in parts) section.update();
+    else section.redraw();
+    if ("page" in parts && section.getBoundingClientRect().top < 0) section.scrollIntoView();
+  }
+
+  function draw(answer) {
+    const top = above?.(answer, recalled, change);
+    const notes = answer.notes.join(" ");
+    if (!answer.rows.length) return [top, empty(notes || "There is nothing to list.")];
+    const used = columns.filter((each) => each && answer.rows.some((row) => each.value(row) != null));
+    const seen = used.filter((each) => !each.unseen);
+    const sortColumn = seen.find(({ name }) => name === order());
+    const isRising = !orders && recalled("rising") === "true";
+    const rows = sortColumn && !orders ? sorted(answer.rows, sortColumn, isRising) : answer.rows;
+    const last = Math.ceil(rows.length / pageSize) - 1;
+    const page = Math.max(0, Math.min(last, parseInt(recalled("page")) || 0));
+    const [start, end] = section.isPrinted ? [0, rows.length] : [page * pageSize, Math.min(rows.length, (page + 1) * pageSize)];
+
+    function heading(each) {
+      const words = [each.heading, " ", each.hint && element("small", {}, each.hint)];
+      const sortBy = () => change({ sort: each.name, rising: each === sortColumn ? !isRising : isText(each), page: null });
+      const sorts = rows.length > 1 && !section.isPrinted && (orders?.includes(each.name) ?? true);
+      const ariaSort = each !== sortColumn ? null : isRising ? "ascending" : "descending";
+      return element("th", { className: isText(each) ? "text" : "number", ariaSort }, sorts ? button(words, sortBy) : words);
+    }
+    const header = keyed(`${title} headings`, element("tr", {}, seen.map(heading), details && element("td", { className: "opener" })));
+    const body = element("tbody");
+    for (const row of rows.slice(start, end)) body.append(...nodes(lines(row, seen, answer)));
+    const table = element("table", { className: "list" }, element("thead", {}, header), body);
+
+    // A button that is `disabled` would drop the keyboard's focus.
+    const turn = (label, to) => button(label, () => to >= 0 && to <= last && change({ page: to }), { ariaDisabled: to < 0 || to > last });
+    const position = element("span", { role: "status" }, `${whole(start + 1)} to ${whole(end)} of ${whole(rows.length)}`);
+    const isFolded = folded && !recalled("figures");
+    const tools = element(
+      "div",
+      { className: "tools" },
+      folded && button(isFolded ? "Show the figures" : "Hide the figures", () => change({ figures: isFolded || null })),
+      last > 0 && !isFolded && [turn("Previous", page - 1), turn("Next", page + 1), position],
+      button("Download", () => download(title, used, rows, [about, notes]), { className: "apart" }),
+      button("Print", () => printAlone(section)),
+    );
+    return [top, !isFolded && table, keyed(`${title} tools`, tools), notes && note(notes)];
+  }
+
+  // A row, and its details if they are open. It is known by its texts, which a refresh does not change.
+  function lines(row, seen, answer) {
+    const key = seen.filter(isText).map(({ value }) => value(row)).join(" ");
+    const cells = seen.map((each) => {
+      const cell = element("td", { className: isText(each) ? "text" : "number" }, each.show(each.value(row), row, answer) ?? "–");
+      Object.assign(cell.dataset, { heading: each.heading, hint: each.hint ?? "" });
+      return cell;
+    });
+    const line = keyed(`${title} ${key}`, element("tr", { className: row.weak || row.few_customers ? "weak" : "" }, cells));
+    if (!details) return line;
+    const isOpen = recalled("open") === key;
+    line.classList.add("opens");
+    line.append(element("td", { className: "opener" }, button("", null, { ariaLabel: "Details", ariaExpanded: isOpen })));
+    line.onclick = ({ target }) => target.closest("a") || change({ open: isOpen ? null : key });
+    const opened = () => element("tr", { className: "details" }, element("td", { colSpan: seen.length + 1 }, details(row)));
+    return [line, isOpen && keyed(`${title} ${key} details`, opened())];
+  }
+  return section;
 }
 
-// A product's share of the baskets in one period or group, beside that in another.
-function sharesPanel(title, about, rows, [there, here], more) {
-  const columns = [
-    PRODUCT,
-    numberColumn(there, "support_before", percent, { hint: "of baskets" }),
-    numberColumn(here, "support_after", percent, { hint: "of baskets" }),
-    numberColumn("Baskets", "count_after", whole, { hint: here.toLowerCase() }),
-  ];
-  return listPanel({ title, about, rows, columns, pageSize: 10, ...more });
+function sorted(rows, by, isRising) {
+  const compare = isText(by) ? new Intl.Collator("en", { numeric: true }).compare : (a, b) => a - b;
+  const values = rows.map((row) => ({ row, key: by.value(row) ?? (isText(by) ? "" : 0) }));
+  return values.sort((a, b) => (isRising ? compare(a.key, b.key) : compare(b.key, a.key))).map(({ row }) => row);
 }
 
-// A pair's lift in one period or group, beside that in another.
-function liftsPanel(title, about, rows, [there, here], more) {
-  const columns = [
-    ...SIDES,
-    numberColumn(`Lift ${there.toLowerCase()}`, "lift_before", times),
-    numberColumn(`Lift ${here.toLowerCase()}`, "lift_after", times),
-    numberColumn("Baskets", "count_after", whole, { hint: here.toLowerCase() }),
-  ];
-  return listPanel({ title, about, rows, columns, pageSize: 10, ...more });
+// The product, category or group that the view is about, if it is about one.
+const subject = () => document.querySelector(".subject h2")?.textContent;
+
+function download(title, columns, rows, notes) {
+  const name = nodes(subject(), title).join(" - ");
+  const fields = columns.flatMap((each) => each.fields ?? each).filter(({ value }) => rows.some((row) => value(row) != null));
+  const file = workbook(fields, rows, [name, byId("scope").textContent, ...notes.filter(Boolean)]);
+  element("a", { href: URL.createObjectURL(file), download: `${name.slice(-120)}.xlsx` }).click();
 }
 
-// `rows` has a row for each of the report's periods. The chart draws the last column.
-function periodsPanel(title, about, rows, ...columns) {
-  const { value, show } = columns.at(-1);
-  return listPanel({
-    title,
-    about,
-    rows,
-    empty: "There are too few dated sales to draw.",
-    columns: [textColumn(`First day of the ${data.every}`, "period"), ...columns],
-    chart: () => periodChart(rows.map(value), show),
-    pageSize: 100,
-  });
+function printAlone(section) {
+  section.classList.add("alone");
+  print();
 }
+
+// On paper each list is whole.
+window.onbeforeprint = () => {
+  for (const section of document.querySelectorAll(document.querySelector(".alone") ? ".alone" : "main section")) {
+    section.isPrinted = true;
+    section.redraw();
+  }
+};
+window.onafterprint = () => {
+  for (const section of document.querySelectorAll("main section")) {
+    section.classList.remove("alone");
+    section.isPrinted = false;
+    section.redraw();
+  }
+};

@@ -2,204 +2,210 @@
 
 const row = (...panels) => element("div", { className: "row" }, panels);
 const stack = (...panels) => element("div", { className: "stack" }, panels);
-const wide = (section) => Object.assign(section, { className: "wide" });
-
-const PERIODS = ["Before", "Now"];
-const PLACES = ["Elsewhere", "Here"];
-
-const risingPanel = (more) =>
-  sharesPanel("Rising products", `In more of the baskets ${data.compared}.`, data.rising, PERIODS, {
-    empty: `No product's share of the baskets rose beyond chance ${data.compared}.`,
-    ...more,
-  });
+const styled = (className, section) => Object.assign(section, { className });
 
 function overview() {
-  const about =
-    "Products that are bought together far more often than by chance, " +
-    `${data.has_value ? "ranked by their extra sales" : "the most common and closest pairs first"}. Put them side by side, offer one with the other, or bundle them.`;
-  const inMost = ofAllBaskets("The products in the most baskets.");
-  const bestSellers = productsPanel("Best-sellers", inMost, products.slice(0, 100), {
-    columns: [PRODUCT, BASKETS, SALES],
+  const about = "Products that are bought together far more often than by chance. Put them side by side, or bundle them.";
+  const bestSellers = productList("Best-sellers", null, () => ask("page_items", { top: 100 }), {
+    columns: [PRODUCT, BASKETS, NET_SALES],
     pageSize: 5,
   });
   return row(
-    wide(pairsPanel("Pairs to act on", about, data.best)),
-    stack(
-      bestSellers,
-      data.has_time && periodsPanel(`Baskets by ${data.every}`, null, data.periods, ALL_BASKETS),
-      data.has_time && risingPanel({ pageSize: 5 }),
-    ),
+    styled("wide", bestPairs("Pairs to act on", about, {}, 20)),
+    stack(bestSellers, shop.has_time && [shopTrend(), risingProducts({ pageSize: 5 })]),
   );
 }
 
-function rulesView() {
-  const leaders = ({ key }) => data.leaders[key].map((number) => data.rules[number]);
-  return rulesPanel("Rules", data.rules_scope, data.rules, { leaders, empty: "There is no such rule." });
-}
-
-function rulesWith(items, title) {
-  const wanted = new Set(items);
-  const found = data.rules.filter((rule) => [...rule.antecedent, ...rule.consequent].some((item) => wanted.has(item)));
-  const about = "Only the leading rules of the Rules tab are searched.";
-  const empty = "There is none among the leading rules of the Rules tab.";
-  return rulesPanel(title, about, found, { empty, pageSize: 10 });
-}
-
-function searchView({ q }) {
-  const found = search(q);
-  if (found.length === 1) return productView(found[0]);
-  const about = ofAllBaskets("Choose one to see what sells with it.");
-  const empty = "No product's name or code holds all these words.";
-  return [
-    productsPanel("Products found", about, found, { empty, pageSize: 10 }),
-    found.length > 0 && rulesWith(found.map(({ item }) => item), "Rules found"),
-  ];
-}
-
-function productsView({ level, category }) {
-  const about = ofAllBaskets("Choose one to see what sells with it.");
-  if (category != null) {
-    const inside = products.filter((product) => product.categories[data.levels.indexOf(level)] === category);
-    return productsPanel(`Products in ${category}`, about, inside);
+function productsView() {
+  async function loadPairs() {
+    const { rows: products } = await ask("page_items", { top: 12 });
+    return { products, ...(await ask("pairs", { items: products.map(({ item }) => item), within: null })) };
   }
-  const title = "The best-sellers, pair by pair";
   const key =
     "Each cell is a pair's lift. Blue pairs share more baskets than by chance, and orange pairs fewer." +
     " A dash stands for fewer than two baskets.";
-  return row(
-    productsPanel("Products", about, products),
-    data.best_sellers.length > 1
-      ? panel(title, ofAllBaskets(key), heatMap(data.best_sellers, data.best_seller_pairs))
-      : emptyPanel(title, "There are no two products to compare."),
-  );
-}
-
-function productView({ code }) {
-  const product = products.find((candidate) => candidate.code === code);
-  if (!product) return emptyPanel("No such product", "This report has no product with that code.");
-  const categories = data.levels.map((level, index) => {
-    const name = product.categories[index];
-    return [level, name && itemLink({ level, name })];
-  });
-  const facts = figures({
-    code: product.name === code ? null : code,
-    baskets: whole(product.count),
-    "of all baskets": percent(product.count / data.shop_baskets),
-    sales: money(product.value),
-    ...Object.fromEntries(categories),
-  });
-  const heading = panel(label(product.item), data.is_segment && "This counts all the shop's baskets.", facts);
-  heading.className = "subject";
-  if (!product.lists) return [heading, emptyPanel("Companions", data.beyond_limit)];
-
-  const lists = JSON.parse(product.lists);
-  const rowsOf = (list = []) =>
-    ranked(list.map(([item, count, lift, confidence, via]) => ({ item, count, lift, confidence, via })));
-  const companion = {
-    ...PRODUCT,
-    show: (_, { item, via }) => [itemLink(item), via && element("small", {}, `by the figures of all ${via}`)],
-    fields: { ...PRODUCT.fields, "Figures of the category": ({ via }) => via },
-  };
-  const companions = listPanel({
-    title: "Companions",
-    about: ofAllBaskets("What belongs in the same basket, strongest first."),
-    rows: rowsOf(lists.companions),
-    empty: "No other product is bought with it clearly more often than by chance.",
-    columns: [RANK, companion, TOGETHER, CONFIDENCE, LIFT],
-  });
-  const substitutes = listPanel({
-    title: "Substitutes",
-    about: ofAllBaskets("What could take its place, likeliest first."),
-    rows: rowsOf(lists.substitutes),
-    empty: "Its sales do not show what could take its place.",
-    columns: [RANK, PRODUCT, { ...BASKETS, hint: "of its own", value: ({ item }) => products[item].count }],
-  });
-  const nextPurchases = listPanel({
-    title: "Next purchases",
-    about: ofAllBaskets("What the same customers buy on their next visit."),
-    rows: data.no_next_purchases ?? rowsOf(lists.next_purchases),
-    empty: "Too few of its buyers came back for the same thing.",
-    columns: [RANK, PRODUCT, BASKETS, { ...CONFIDENCE, hint: "buy it next" }, LIFT],
-  });
-  const sold = new Map(lists.trend);
-  const trend = periodsPanel(
-    "Trend",
-    `Its share of the baskets, ${data.every} by ${data.every}.`,
-    data.has_time ? data.periods.map((period, index) => ({ ...period, count: sold.get(index) ?? 0 })) : data.periods,
-    BASKETS,
-    { title: "Share", value: ({ count, baskets }) => count / baskets, show: percent },
-  );
-  const rules = rulesWith([product.item], "Its rules");
-  return [heading, row(stack(companions, substitutes), stack(trend, nextPurchases)), rules];
-}
-
-function categoriesView() {
-  if (typeof data.categories === "string") return emptyPanel("Categories that go together", data.categories);
-  return data.categories.map(({ level, rules }) => {
-    const side = (names) => names.map((name) => ({ level, name }));
-    const pairs = rules.map((rule) => ({ ...rule, antecedent: side(rule.antecedent), consequent: side(rule.consequent) }));
-    const about = "Categories that share far more baskets than by chance.";
-    return pairsPanel(`Categories that go together: ${level}`, about, pairs, { pageSize: 10 });
-  });
-}
-
-function risingView() {
-  if (!data.has_time) return emptyPanel("What is rising", data.periods);
+  const drawPairs = ({ products, rows, notes }) =>
+    products.length > 1 ? [heatMap(products, rows), note(notes)] : empty("There are no two products to compare.");
   return [
     row(
-      risingPanel(),
-      sharesPanel("Falling products", `In fewer of the baskets ${data.compared}.`, data.falling, PERIODS, {
-        empty: `No product's share of the baskets fell beyond chance ${data.compared}.`,
-      }),
+      productList("Products", "Choose one to see what sells with it.", () => ask("page_items")),
+      panel("The best-sellers, pair by pair", key, loadPairs, drawPairs),
     ),
-    liftsPanel("Rising pairs", `Pairs that are tied more closely ${data.compared}.`, data.rising_pairs, PERIODS, {
-      empty: `No pair's lift rose beyond chance ${data.compared}.`,
-    }),
+    rangeReview({}),
   ];
 }
 
-function groupsView({ group }) {
-  if (typeof data.groups === "string") return emptyPanel("How the groups differ", data.groups);
-  const chosen = data.groups.find(({ name }) => name === group);
-  if (chosen) {
-    const about = ofAllBaskets("Products that are in more of its baskets than of the other groups'.");
-    const aboutPairs = ofAllBaskets("Pairs that are tied more closely here.");
-    return [
-      sharesPanel(`Products that stand out in ${group}`, about, chosen.products, PLACES, {
-        empty: "No product sells better here than chance explains.",
+function rulesView({ of }) {
+  const choice = (label, value) => Object.assign(link({ view: "rules", of: value }, label), { ariaCurrent: (of === "all") === (value === "all") || null });
+  return [keyed("kinds", element("div", { className: "tabs" }, choice("Pairs", null), choice("All rules", "all"))), leadingRules(of !== "all")];
+}
+
+function searchView({ q = "" }) {
+  const found = (rows, what) => ({ rows, notes: rows.length ? [] : [`No ${what} holds all these words.`] });
+  return [
+    productList("Products found", null, async () => found(await search(q), "product's name or code")),
+    shop.levels.length > 0 &&
+      listPanel({
+        title: "Categories found",
+        load: async () => found(await searchCategories(q), "category's name"),
+        columns: [itemsColumn("item", "Category"), column("level"), BASKETS, NET_SALES],
       }),
-      liftsPanel(`Pairs that stand out in ${group}`, aboutPairs, chosen.pairs, PLACES, {
-        empty: "No pair's lift is higher here than chance explains.",
-      }),
-    ];
+  ];
+}
+
+// The first panel of a product's or category's view. Null if there is no such thing.
+async function itemHeading(of, ...more) {
+  const load = () => ask("page_items", of);
+  // A choice of too few baskets is refused, and the view then says so.
+  const { rows } = await ask("page_items", { ...of, ...UNFILTERED });
+  if (!rows.length) return null;
+  const draw = ({ rows: [own = {}] }) => [
+    figures(
+      of.level ? ["Level", of.level] : ["Code", own.name === own.item ? null : own.item],
+      ["Baskets", whole(own.count)],
+      ["Share of all baskets", percent(own.support)],
+      ["Net sales", money(own.net_value), `${IN_MONEY}, after returns`],
+      ...shop.levels.map((level, index) => [level, format((name) => itemLink(name, name, level))(own.categories?.[index])]),
+    ),
+    more,
+  ];
+  return styled("subject", panel(rows[0].name ?? of.subject, null, load, draw));
+}
+
+async function productView({ code }) {
+  if (code == null) return productsView();
+  const of = { subject: code, within: null };
+  const heading = await itemHeading(of, !report && note(cartLink(code, "Try it in a cart")));
+  if (!heading) return searchView({ q: code });
+  return [heading, row(stack(companions("Companions", of), nextPurchases(of)), stack(itemTrend(of), delisting(of), dependants(of)))];
+}
+
+async function categoryView({ level, name }) {
+  if (name == null) return categoriesView({ level });
+  const of = { subject: name, level, within: null };
+  const narrowed = !report && note(link({ view: "overview", within: name }, "Show its pairs to act on, and what is rising"));
+  const heading = shop.levels.includes(level) && (await itemHeading(of, narrowed));
+  if (!heading) return searchView({ q: name });
+  const products = productList("Its products", null, () => ask("page_items", { within: name, within_level: level }));
+  return [heading, row(companions("Partners", of), itemTrend(of)), products, !report && rangeReview({ within: name, level })];
+}
+
+function categoriesView({ level }) {
+  if (!shop.levels.length) return lacking("Categories", "categories");
+  if (!shop.levels.includes(level)) [level] = shop.levels;
+  const choice = (name) => Object.assign(link({ view: "categories", level: name }, name), { ariaCurrent: name === level || null });
+  const list = listPanel({
+    title: "Categories",
+    about: "Choose one to see its partners, trend and products.",
+    load: () => ask("page_items", { level }),
+    columns: [itemsColumn("item", "Category", level), BASKETS, NET_SALES],
+    pageSize: 20,
+  });
+  const pairs = bestPairs("Categories that go together", "They share far more baskets than by chance.", { level }, 20);
+  return [keyed("levels", element("div", { className: "tabs" }, shop.levels.map(choice))), row(styled("wide", pairs), list)];
+}
+
+function risingView() {
+  if (!shop.has_time) return lacking("What is rising", "time");
+  const falling = changes("Falling products", "rising", { falling: true, top: 50 });
+  return [row(risingProducts(), falling), changes("Rising pairs", "rising_pairs", {})];
+}
+
+const TOO_SMALL = "It is too small to judge: it has few baskets, or a few customers make up most of them.";
+const groupSizes = () => ask("page_groups", { groups: null, within: null });
+
+async function groupsView({ group }) {
+  if (!shop.has_group) return lacking("How the groups differ", "group");
+  if ((await groupSizes()).rows.some(({ group_name }) => group_name === group)) return groupView(group);
+  async function load() {
+    const [sizes, differences] = await Promise.all([groupSizes(), ask("group_differences", { max_length: 1 })]);
+    const chosen = sizes.rows.filter(({ group_name }) => filters().groups?.includes(group_name) ?? true);
+    const rows = chosen.map((size) => {
+      const first = differences.rows.filter(({ group_name }) => group_name === size.group_name).slice(0, 3);
+      return { ...size, items: first.map(({ items }) => items[0]), names: first.map(({ names }) => names[0]) };
+    });
+    return { rows, notes: sizes.notes };
   }
+  const show = (text, size) =>
+    text ? itemLinks(itemsIn(size, "items"), null, " · ") : size.too_small ? tag("too small to judge") : "Nothing stands out";
   return listPanel({
     title: "How the groups differ",
-    about: ofAllBaskets("Choose a group to see the products and pairs that set it apart."),
-    rows: data.groups,
-    empty: "No basket has a group.",
+    about: "Choose a group to see the products and pairs that set it apart.",
+    load,
     columns: [
-      textColumn("Group", "name", (name) => link({ view: "groups", group: name }, name)),
-      itemsColumn("Sells more of", ({ products }) => products.slice(0, 3).map(({ item }) => item), {
-        show: (_, { products }) => joined(products.slice(0, 3).map(({ item }) => itemLink(item)), " · "),
-      }),
-      ALL_BASKETS,
+      column("group_name", { show: (name) => link({ view: "groups", group: name }, name) }),
+      { ...itemsColumn("items", "Sells more of"), show },
+      ...[BASKETS, CUSTOMERS, unseen("too_small")],
     ],
+    pageSize: 25,
   });
 }
 
-function refreshesView() {
-  return listPanel({
-    title: "Refreshes",
-    about: "The baskets that each recent refresh brought into the model, and the time that it took.",
-    rows: data.refreshes,
-    empty: "There has been no refresh.",
-    columns: [
-      textColumn("Exact as of", "knowledge_date"),
-      numberColumn("Added", "added", whole),
-      numberColumn("Updated", "updated", whole),
-      numberColumn("Deleted", "deleted", whole),
-      numberColumn("Seconds", "seconds", rounded),
-    ],
-  });
+function groupView(group) {
+  const size = async () => {
+    const { rows, notes } = await groupSizes();
+    return { ...rows.find(({ group_name }) => group_name === group), notes };
+  };
+  const drawSize = ({ count, support, customers, too_small, notes }) => [
+    figures(["Baskets", whole(count)], ["Share of all baskets", percent(support)], ["Customers", whole(customers)]),
+    too_small && empty(TOO_SMALL),
+    note(notes),
+  ];
+  function standingOut(title, heading, length) {
+    async function load() {
+      const { rows, notes } = await ask("group_differences", { groups: [group] });
+      const listed = rows.filter(({ items }) => items.length === length);
+      return { rows: listed, notes: rows.length && !listed.length ? ["None does, beyond chance."] : notes };
+    }
+    const shares = [column("support", { heading: "Share here" }), shareBeside("rest_support", "none")];
+    return listPanel({ title, load, columns: [itemsColumn("items", heading), ...shares, column("count", { heading: "Baskets here" }), CUSTOMERS] });
+  }
+  return [
+    styled("subject", panel(group, null, size, drawSize)),
+    row(standingOut("Products that stand out", "Product", 1), standingOut("Pairs that stand out", "Pair", 2)),
+  ];
 }
+
+const cartLink = (code, label) => link({ view: "cart", cart: [...new Set([...address().getAll("cart"), code])] }, label);
+
+function cartView() {
+  const cart = address().getAll("cart").slice(0, 100);
+  const matches = element("ul");
+  const box = element("input", { type: "search", autofocus: true, placeholder: "Add a product by name or code", ariaLabel: "Add a product" });
+  box.oninput = async () => {
+    const found = await search(box.value).catch(() => []);
+    const offer = ({ item, name }) => element("li", {}, cartLink(item, ["Add ", element("bdi", {}, name)]));
+    matches.replaceChildren(...found.slice(0, box.value ? 5 : 0).map(offer));
+  };
+  box.onkeydown = async ({ key, isComposing }) => {
+    if (key !== "Enter" || isComposing) return;
+    await box.oninput();
+    matches.querySelector("a")?.click();
+  };
+  async function load() {
+    const of = (subject) => ask("page_items", { subject, ...UNFILTERED });
+    const rows = (await Promise.all(cart.map(of))).flatMap((answer) => answer.rows);
+    return { rows, notes: rows.length ? [] : ["It is empty."] };
+  }
+  const action = (heading, show) => column("action", { heading, kind: "text", value: ({ item }) => item, show, fields: [] });
+  const remove = (item) => link({ view: "cart", cart: cart.filter((code) => code !== item) }, "Remove");
+  const suggestions = listPanel({
+    title: "What to offer with it",
+    about: "Best first. The figures are those of the cart's product that speaks most for it.",
+    load: () => ask("recommend", { cart }),
+    columns: [PRODUCT, itemsColumn("antecedent", "Because of"), TOGETHER, CONFIDENCE, LIFT, action("Cart", (item) => cartLink(item, "Add"))],
+  });
+  return row(
+    stack(fixedPanel("Try a cart", "See what could be offered at the checkout.", box, matches), listPanel({ title: "The cart", load, columns: [PRODUCT, action("Cart", remove)] })),
+    cart.length > 0 && styled("wide", suggestions),
+  );
+}
+
+const refreshesView = () =>
+  listPanel({
+    title: "Updates",
+    about: "The baskets that each recent update brought in, and the time that it took.",
+    load: () => ask("refreshes", { top: 100, ...UNFILTERED }),
+    columns: ["knowledge_date", "added", "updated", "deleted", "duration"].map((name) => column(name)),
+    pageSize: 25,
+  });

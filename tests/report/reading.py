@@ -1,12 +1,39 @@
-"""Reading a report's page as its user does."""
+"""Reading the page as its user does."""
 
-import csv
+import io
 
+from openpyxl import load_workbook
+
+TOKEN = "a-token-for-the-page"
 TABS = ("Overview", "Products", "Rules", "Categories", "Rising", "Groups")
 
 
+def settle(page):
+    page.wait_for_function(
+        """() => shownHash === location.hash && document.querySelector("main[aria-busy=false]")
+            && !document.querySelector("[aria-busy=true]")"""
+    )
+
+
+def click(target):
+    target.first.click()
+    settle(target.page)
+
+
 def go(page, tab):
-    page.locator("nav").get_by_text(tab).click()
+    click(page.locator("nav").get_by_text(tab))
+
+
+def find(page, text):
+    page.fill("#search", text)
+    settle(page)
+
+
+def visit(page, text):
+    find(page, text)
+    page.press("#search", "Enter")
+    page.wait_for_selector(".subject")
+    settle(page)
 
 
 def panel(page, title):
@@ -14,37 +41,53 @@ def panel(page, title):
 
 
 def press(section, label):
-    section.locator("button").filter(has_text=label).first.click()
-
-
-def sort(section, title):
-    section.locator("th button").filter(has_text=title).first.click()
+    click(section.locator("button").filter(has_text=label))
 
 
 def rows(section):
-    """The cells on the screen, by their columns' titles."""
+    """The cells on the screen, by their columns' headings."""
     return section.locator("tbody tr:not(.details)").evaluate_all(
-        """(rows) => rows.map((row) => [...row.querySelectorAll("[data-title]")])
-            .map((cells) => cells.map((cell) => [cell.dataset.title, cell.textContent]))
+        """(rows) => rows.map((row) => [...row.querySelectorAll("[data-heading]")])
+            .map((cells) => cells.map((td) => [td.dataset.heading, td.textContent.replaceAll("\\xa0", " ")]))
             .map(Object.fromEntries)"""
     )
 
 
-def column(section, title):
-    return [row[title] for row in rows(section)]
+def column(section, heading):
+    return [row[heading] for row in rows(section)]
+
+
+def figures(section):
+    return dict(
+        section.locator("dl div").evaluate_all(
+            "(all) => all.map((one) => [one.firstChild.textContent, one.lastChild.firstChild.textContent])"
+        )
+    )
+
+
+def download(section):
+    with section.page.expect_download() as started:
+        press(section, "Download")
+    return started.value
+
+
+def sheet(section):
+    return load_workbook(io.BytesIO(download(section).path().read_bytes()))["List"]
 
 
 def downloaded(section):
-    with section.page.expect_download() as download:
-        press(section, "Download CSV")
-    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+    headings, *lines = sheet(section).values
+    return [dict(zip(headings, line, strict=True)) for line in lines]
+
+
+def pairs(section):
+    return [{row["Who buys (code)"], row["Also buys (code)"]} for row in downloaded(section)]
 
 
 def cut_off(page):
     """The texts that reach beyond the screen or their panel, or that spill out of their cell."""
     return page.evaluate(
-        """(width) => [...document.querySelectorAll("main :is(section, a, td, th, dd, button), nav a, input")]
+        """(width) => [...document.querySelectorAll("section, a, td, th, dd, button, input, select")]
             .filter((node) => {
                 const box = node.getBoundingClientRect();
                 const edge = node.closest("section")?.getBoundingClientRect().right ?? width;
@@ -55,12 +98,15 @@ def cut_off(page):
     )
 
 
-def swipe_down(page, x, y, by_touch):
-    if not by_touch:
-        page.mouse.move(x, y)
-        page.mouse.wheel(0, -100)
-        return
-    device = page.context.new_cdp_session(page)
-    for kind, distance in [("touchStart", 0), ("touchMove", 40), ("touchMove", 80), ("touchMove", 120)]:
-        device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y + distance}]})
-    device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+def broken_words(page):
+    """The words of the tables that are set on more than one line."""
+    return page.evaluate(
+        """() => [...document.querySelectorAll("main :is(bdi, code, td, th button)")]
+            .flatMap((node) => [...node.childNodes].filter((child) => child.nodeType === Node.TEXT_NODE))
+            .flatMap((text) => [...text.data.matchAll(/\\w+/g)].filter(({ 0: word, index }) => {
+                const range = new Range();
+                range.setStart(text, index);
+                range.setEnd(text, index + word.length);
+                return range.getClientRects().length > 1;
+            }).map(([word]) => word))"""
+    )
