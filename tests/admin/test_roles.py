@@ -1,4 +1,4 @@
-"""Who can use a model: its owner alone, until `grant` gives a role one of three levels."""
+"""Who can use a model: its owner alone, until `grant` gives a role one of four levels."""
 
 import psycopg
 import pytest
@@ -41,6 +41,9 @@ REVIEWED = {source.partition("(")[0] for source in FOR_READERS} | {
     "levels",
     "missed",
     "_health",
+    "health",
+    "offers",
+    "all_pages",
     "_in_place",
     "_knows_returns",
     "_within",
