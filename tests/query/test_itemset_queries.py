@@ -106,3 +106,17 @@ def test_a_closed_set_of_hundreds_of_items_is_shown_and_its_subsets_refused(mode
     for ask in (model.rules, lambda: model.rules_in([1, 2])):
         with pytest.raises(incdb.LimitError, match="The same 300 items"):
             ask()
+
+
+def test_values_below_the_floor_need_no_disk_for_each_pair_of_a_long_basket(shop, model):
+    shop.execute(
+        "CREATE TABLE sales AS SELECT basket, item, basket * item AS price"
+        " FROM generate_series(1, 20) AS basket, generate_series(1, 150) AS item"
+    )
+    model.attach("sales", basket="basket", item="item", value="price", min_count=21)
+    shop.execute("SET temp_file_limit = '10MB'")
+    pairs = shop.execute(
+        "SELECT items, value FROM incdb.frequent_itemsets(NULL, 20, 2) WHERE length = 2"
+    ).fetchall()
+    assert len(pairs) == 150 * 149 // 2
+    assert all(value == 210 * sum(map(int, items)) for items, value in pairs)

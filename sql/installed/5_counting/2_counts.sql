@@ -54,46 +54,58 @@ BEGIN
 END $$;
 
 -- Some itemsets, counted and valued in one pass over the baskets of a segment, or over the model's if that is NULL.
--- An itemset is tried only on the baskets that hold its two rarest items. A single item has -1 for its second.
+--
+-- Their items are ranked, the most frequent first. An itemset is tried only on the baskets that hold its two rarest,
+-- and a single item has 0 for its second. The planner expects a few of those tries where there may be many millions,
+-- so it is kept from sorting them.
 CREATE FUNCTION _recounted(itemsets counted_itemset[], level int, segment int[]) RETURNS SETOF counted_itemset
 LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
-SET plan_cache_mode = force_generic_plan SET enable_mergejoin = off SET enable_nestloop = off AS $$
+SET search_path FROM CURRENT SET jit = off SET work_mem = '32MB' SET plan_cache_mode = force_generic_plan
+SET enable_mergejoin = off SET enable_nestloop = off SET enable_sort = off AS $$
 #variable_conflict use_column
+DECLARE
+    by_rank CONSTANT int[] := ARRAY(
+        SELECT id FROM item WHERE level = $2 AND code IN (SELECT unnest(items) FROM unnest(itemsets)) ORDER BY count DESC, id
+    );
+    rank_of int[] := '{}';
 BEGIN
-    IF cardinality(itemsets) = 0 THEN
-        RETURN;
-    END IF;
+    FOR rank IN 1..cardinality(by_rank) LOOP
+        rank_of[by_rank[rank]] := rank;
+    END LOOP;
     RETURN QUERY
     WITH wanted AS (
-        SELECT key, array_agg(id ORDER BY count, id) AS ids
-        FROM (SELECT key, unnest(items) AS code FROM unnest(itemsets)) AS part
-            JOIN item USING (code)
-        WHERE level = $2
-        GROUP BY key
-    ), basket_lines AS (
-        SELECT items, amounts, ARRAY(
-            SELECT id FROM (SELECT unnest(items)) AS line (id)
-            WHERE (id IN (SELECT ids[2] FROM wanted WHERE cardinality(ids) > 1)) IS TRUE
-        ) AS seconds
+        SELECT key, ranks[1] AS rarest, coalesce(ranks[2], 0) AS second, nullif(ranks[3:], '{}') AS others
+        FROM (
+            SELECT key, array_agg(rank_of[id] ORDER BY rank_of[id] DESC) AS ranks
+            FROM (SELECT key, unnest(items) AS code FROM unnest(itemsets)) AS part JOIN item USING (code)
+            WHERE level = $2 GROUP BY key
+        ) AS ranked
+    ), searched AS (
+        SELECT 0 || kept.ranks AS ranks, 0::bigint || kept.amounts AS amounts
         FROM _contents_of(coalesce(segment, ARRAY(
-            SELECT DISTINCT unnest(_tids_of_item(id, $2)) FROM (SELECT DISTINCT ids[1] FROM wanted) AS rarest (id) ORDER BY 1
-        )), $2)
+            SELECT DISTINCT unnest(_tids_of_item(by_rank[rarest], $2)) FROM (SELECT DISTINCT rarest FROM wanted) AS each ORDER BY 1
+        )), $2), LATERAL (
+            SELECT array_agg(rank) AS ranks, array_agg(amount) FILTER (WHERE amount IS NOT NULL) AS amounts
+            FROM (SELECT * FROM (SELECT rank_of[unnest(items)], unnest(amounts)) AS line (rank, amount)
+                WHERE rank IS NOT NULL ORDER BY rank) AS in_order
+        ) AS kept
         OFFSET 0
-    ), pair AS (
-        SELECT items, amounts, first, unnest(-1 || seconds) AS second
-        FROM (SELECT *, unnest(items) AS first FROM basket_lines) AS line
-        WHERE (first IN (SELECT ids[1] FROM wanted)) IS TRUE
+    ), line AS (
+        -- Each with the more frequent ones of its basket. In this order, the next steps work within the processor's cache.
+        SELECT ranks[place] AS rarest, amounts[place] AS amount, ranks[:place - 1] AS ranks, amounts[:place - 1] AS amounts
+        FROM (SELECT *, generate_subscripts(ranks, 1) AS place FROM searched) AS each
+        WHERE (ranks[place] IN (SELECT rarest FROM wanted)) IS TRUE ORDER BY 1
     ), held AS (
-        SELECT key, count(*), sum(CASE WHEN amounts IS NOT NULL THEN (
-            SELECT sum(amounts[array_position(items, id)]) FROM (SELECT unnest(ids)) AS own (id)
-        ) END) AS amount
-        FROM pair JOIN wanted ON (first, second) = (ids[1], coalesce(ids[2], -1))
-        WHERE items @> ids
-        GROUP BY key
+        SELECT key, amount + second_amount + CASE WHEN others IS NULL OR amount IS NULL THEN 0 ELSE (
+            SELECT sum(amounts[width_bucket(rank, ranks)])::bigint FROM (SELECT unnest(others)) AS other (rank)
+        ) END AS amount
+        FROM (SELECT *, unnest(ranks) AS second, unnest(amounts) AS second_amount FROM line) AS pair
+            JOIN wanted USING (rarest, second)
+        WHERE others IS NULL OR ranks @> others
+        OFFSET 0
     )
-    SELECT items, coalesce(held.count, 0)::int, _as_value(amount), key
-    FROM unnest(itemsets) LEFT JOIN held USING (key);
+    SELECT items, coalesce(total.count, 0)::int, _as_value(amount), key
+    FROM unnest(itemsets) LEFT JOIN (SELECT key, count(*), sum(amount) AS amount FROM held GROUP BY key) AS total USING (key);
 END $$;
 
 CREATE FUNCTION _exact_value(items text[], level int DEFAULT 0) RETURNS numeric
