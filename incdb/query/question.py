@@ -61,6 +61,8 @@ class Question:
     def as_saved(self) -> "Question":
         """As a saved view takes it: the function with its thresholds and conditions, but no order."""
         kept = [each for each in self.arguments if each.clause in ("call", "where") and each.flag != ""]
+        if "order_by" in self:
+            kept = [each for each in kept if each.name not in ("order_by", "top")]
         return replace(self, arguments=tuple(kept), source=None)
 
     def checked(self, given: Given) -> dict[str, Any]:

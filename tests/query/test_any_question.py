@@ -15,6 +15,7 @@ from tests.questions import random_text, select, sides
 
 ITEMS = "abcdeFGh"
 CATEGORIES = dict(zip("abcdeFG", "wxxyyzZ", strict=True))
+ORDERS = "confidence", "lift", "support", "leverage", "conviction", "value", "extra_value"
 STORES = {
     "floors by length": {},
     "pinned": {"min_count": 7},
@@ -142,7 +143,16 @@ def check_rules(dice, model, question):
     for row in found:
         assert row.support == row.count / len(question.baskets)
         assert float(row.extra_value) == pytest.approx(float(row.value) * (1 - 1 / row.lift), abs=1e-6)
+    check_head(model, found, dice.choice(ORDERS), dice.choice([0, 1, 9]), **question.arguments(), **options)
     return len(expected)
+
+
+def check_head(model, rules, order, top, **arguments):
+    def place(row):
+        figure = getattr(row, order)
+        return figure is None, -(figure or 0), -row.count, sides(row)
+
+    assert model.rules(**arguments, order_by=order, top=top) == sorted(rules, key=place)[:top], arguments
 
 
 def check_kinds(model, question):
@@ -178,10 +188,28 @@ def test_every_question_equals_brute_force(model, sold, request):
         assert sorted(select(model, f"TABLE {view}")) == sorted(select(model, f"SELECT * FROM {view}()"))
     for side in ("antecedent", "consequent"):
         filtered = select(model, f"SELECT * FROM rules WHERE {side} = '{{b}}'")
-        assert sorted(filtered) == sorted(row for row in model.rules() if getattr(row, side) == ["b"]) != []
+        assert sorted(row for row in model.rules() if getattr(row, side) == ["b"]) == sorted(filtered) != []
     for order in ("support", "value", "extra_value"):
         ordered = model.rules(order_by=order)
         assert [getattr(row, order) for row in ordered] == sorted(getattr(row, order) for row in ordered)[
             ::-1
         ]
         assert model.rules(order_by=order, top=7) == ordered[:7]
+
+
+def test_a_short_list_of_rules_is_the_head_of_the_whole(model, sold):
+    for options in (
+        {},
+        {"min_lift": 1.1},
+        {"containing": "b"},
+        {"redundant": False},
+        {"redundant": False, "alpha": 1},
+    ):
+        rules = model.rules(**options)
+        assert rules
+        for order in ORDERS:
+            for top in (7, 999):
+                check_head(model, rules, order, top, **options)
+    assert model.rules(min_lift=1.1) == [row for row in model.rules() if row.lift >= 1.1]
+    in_sql = select(model, "SELECT * FROM rules(redundant => false, order_by => 'lift', top => 20)")
+    assert list(map(sides, in_sql)) == list(map(sides, model.rules(redundant=False, order_by="lift")[:20]))

@@ -81,7 +81,7 @@ def test_floors_are_listed_by_length_and_every_item_is_counted(mined, shop):
     assert floors[-1] == (len(floors), model.status().min_count) == (len(floors), 10)
     model.set(min_count=10)
     assert select(model, "TABLE floors") == [(1, 10)]
-    assert select(model, "SELECT * FROM item_counts WHERE item = 'c'") == [(None, "c", 1, None)]
+    assert select(model, "SELECT * FROM item_counts WHERE item = 'c'") == [(None, "c", 1, None, None)]
 
 
 def test_the_slack_under_a_support_floor_is_not_shown(mined):

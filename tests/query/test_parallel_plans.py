@@ -14,6 +14,8 @@ SOURCES = (
     "rules",
     "rules WHERE antecedent = '{a}'",
     "rules(redundant => false)",
+    "rules(top => 9)",
+    "rules(redundant => false, order_by => 'lift', top => 9)",
     "frequent_itemsets",
     "closed_itemsets",
     "maximal_itemsets",

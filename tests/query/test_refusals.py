@@ -103,3 +103,16 @@ def test_a_missing_option_names_the_command_that_adds_it(mined, shop):
     with pytest.raises(incdb.UsageError, match="level is one of aisle, floor; not 'shelf'"):
         model.itemsets(level="shelf")
     assert "names" not in model.itemsets(level="aisle", names=True).columns
+
+
+def test_a_bad_order_or_top_is_refused_in_sql_too(mined):
+    model = mined("ab ab a")
+    for arguments, message in (
+        ("order_by => 'size'", "order_by is one of confidence, lift, .*; not 'size'"),
+        ("order_by => 'value'", "`incdb set --value SQL`"),
+        ("top => -1", "top is a whole number from 0 up"),
+    ):
+        with pytest.raises(incdb.Error, match=message):
+            select(model, f"SELECT * FROM rules({arguments})")
+    with pytest.raises(incdb.UsageError, match="not top"):
+        model.create_view("first", top=3)

@@ -58,6 +58,14 @@ def test_a_rule_that_adds_nothing_is_redundant(mined):
     assert (("a",), ("b",)) in rule_counts(model.rules(redundant=False))
 
 
+def test_a_short_list_holds_a_rule_against_every_part_of_its_antecedent(mined):
+    model = mined("abcz abcz abc ab ab ac ac bc bc" + " az" * 20)
+    confidence = {sides(row): row.confidence for row in model.rules(consequent="z")}
+    whole = (tuple("abc"), ("z",))
+    assert max(confidence[tuple(part), ("z",)] for part in ("ab", "ac", "bc")) < confidence[whole]
+    assert whole not in rule_counts(model.rules(redundant=False, top=99))
+
+
 def test_a_closed_store_has_rules_of_sets_that_are_not_closed(mined):
     assert rule_counts(mined("abc abc d", keep="closed").rules())[("a",), ("b",)] == (2, 2, 2)
 

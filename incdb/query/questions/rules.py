@@ -1,8 +1,5 @@
 """Itemsets and rules."""
 
-from psycopg import sql
-
-from incdb.postgres.database import compose
 from incdb.query import remarks
 from incdb.query.arguments import (
     BASKETS,
@@ -27,7 +24,7 @@ from incdb.query.arguments import (
     Argument,
     order_by,
 )
-from incdb.query.question import QUESTIONS, Given, declare
+from incdb.query.question import Given, declare
 
 SUPPORT = (MIN_SUPPORT, MIN_COUNT)
 MIN_LENGTH = Argument("min_length", WHOLE, "at least N items", clause="where", sql="length >= {}")
@@ -61,7 +58,7 @@ for name, summary, *own in (
 SIDES = 'antecedent COLLATE "C", consequent COLLATE "C"'
 VALUES = ("value", "extra_value")
 OF_RULES = (
-    *(*SUPPORT, MIN_CONFIDENCE, MIN_LIFT, CONTAINING),
+    *(*SUPPORT, MIN_CONFIDENCE, MIN_LIFT.but(clause="call"), CONTAINING),
     Argument("max_consequent", WHOLE, "up to N items in the consequent (default: 1)"),
     Argument(
         "redundant",
@@ -79,7 +76,7 @@ OF_RULES = (
         # The support gives back the number of baskets, of the model or of a segment.
         sql="CROSS JOIN measures(count, antecedent_count, consequent_count, round(count / support))",
     ),
-    *(order_by("confidence", "lift", "support", "leverage", "conviction", *VALUES), LIMIT),
+    *(order_by("confidence", "lift", "support", "leverage", "conviction", *VALUES).but(clause="call"), TOP),
 )
 ALPHA = Argument("alpha", NUMBER, "the level of significance (default: 0.05)")
 CORRECTION = Argument("correction", TEXT, "for testing many (default: holm)", ("holm", "bonferroni", "fdr"))
@@ -90,18 +87,6 @@ def lesser_of_rules(given: Given) -> tuple[str, ...]:
         () if given.get("measures") else ("antecedent_count", "consequent_count", "leverage", "conviction")
     )
     return tuple(column for column in lesser if column != given.get("order_by"))
-
-
-def rules_in_place(call: sql.Composed, values: Given) -> sql.Composable:
-    """The view has the rows of the function's defaults, and need not put them aside first."""
-    defaults = [("max_consequent", 1), ("redundant", True)]
-    passed = [(name, value) for name, value in values.items() if QUESTIONS["rules"][name].clause == "call"]
-    if any(argument not in defaults for argument in passed):
-        return call
-    figure = {"support": "count", "value": "value"}.get(values.get("order_by", ""))
-    if figure and values.get("top") and "min_lift" not in values:
-        return compose("query/rules.leading", figure=sql.Identifier(figure), top=values["top"])
-    return sql.SQL("rules")
 
 
 for name, summary, *own in (
@@ -119,7 +104,6 @@ for name, summary, *own in (
         after_names=VALUES,
         needs_baskets=name == "rules_in",
         savable=name == "rules",
-        source=rules_in_place if name == "rules" else None,
     )
 
 declare(

@@ -53,6 +53,11 @@ RETURN (q).segment IS NULL AND ((q).max_length = 1 OR (
     AND _floor_at((q).floors, (q).max_length) >= _floor_at((q).model.floors, (q).max_length)
 ));
 
+-- Whether each of its itemsets has a stored row of its own.
+CREATE FUNCTION _has_rows(q question) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN _is_stored(q) AND (q).model.keep = 'all';
+
 -- The stored rows that a question reaches. A closed row may be longer than is asked for.
 CREATE FUNCTION _stored_for(q question) RETURNS SETOF stored
 LANGUAGE sql STABLE PARALLEL SAFE

@@ -27,7 +27,7 @@ BEGIN
     -- The store may reach further than the search did.
     LOOP
         shorter.max_length := fits + 1;
-        EXIT WHEN NOT (_is_stored(shorter) AND (q.model).keep = 'all' AND shorter.max_length < least(q.max_length, 64));
+        EXIT WHEN NOT (_has_rows(shorter) AND shorter.max_length < least(q.max_length, 64));
         fits := fits + 1;
     END LOOP;
     IF q.advised_length > 0 THEN

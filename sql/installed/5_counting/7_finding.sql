@@ -47,7 +47,7 @@ END $$;
 
 CREATE FUNCTION _lacks_values(q question) RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN (q).model.valued AND NOT (_is_stored(q) AND (q).model.keep = 'all');
+RETURN (q).model.valued AND NOT _has_rows(q);
 
 -- The same, with every value. Batches keep the arrays small.
 CREATE FUNCTION _valued_itemsets_of(q question) RETURNS SETOF counted_itemset

@@ -5,12 +5,14 @@
 CREATE FUNCTION _stored_rules(q question) RETURNS SETOF rule_row
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
+    WITH side AS NOT MATERIALIZED (
+        SELECT key, items, length, coalesce(count, 0) AS count FROM _stored_at((q).floors[1], (q).model.level)
+    )
     SELECT r.*
     FROM (SELECT key, count, value, unnest(items) AS item FROM _stored_for(q) WHERE length > 1) AS whole
-        LEFT JOIN (SELECT key, items, coalesce(count, 0) AS count FROM _stored_at((q).floors[1], (q).model.level)) AS a
-            ON a.key = whole.key # _item_key(item, (q).model.seed)
-        LEFT JOIN item AS c ON (c.level, c.code) = ((q).model.level, item),
-        _as_rule(a.items, ARRAY[item], whole.count, a.count, c.count, (q).model.baskets, whole.value) AS r;
+        LEFT JOIN side AS a ON a.key = whole.key # _item_key(item, (q).model.seed)
+        LEFT JOIN side AS c ON c.key = _item_key(item, (q).model.seed) AND c.length = 1,
+        _as_rule(a.items, c.items, whole.count, a.count, c.count, (q).model.baskets, whole.value) AS r;
 END;
 
 -- The rules of a question's itemsets and all their subsets, with the keys of their sides.
@@ -80,6 +82,26 @@ BEGIN
     WHERE length = 1 OR improves;
 END $$;
 
+-- The same test for one rule of a full store. It drops one item of the antecedent, then two, and so on, and stops at
+-- the first such rule that is as confident.
+CREATE FUNCTION _improves(antecedent text[], consequent text[], confidence float8, seed bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    left_key CONSTANT bigint := _key_of(antecedent, seed);
+    right_key CONSTANT bigint := _key_of(consequent, seed);
+BEGIN
+    RETURN NOT EXISTS (
+        WITH RECURSIVE part (key, rest) AS (
+            SELECT left_key, antecedent
+            UNION ALL
+            SELECT key # _item_key(rest[place], seed), rest[place + 1:]
+            FROM (SELECT *, generate_subscripts(rest, 1) AS place FROM part) AS step
+        )
+        SELECT FROM part WHERE key NOT IN (left_key, 0) AND confidence <=
+            (SELECT count FROM stored WHERE key = part.key # right_key)::float8 / (SELECT count FROM stored WHERE key = part.key)
+    );
+END $$;
+
 -- The question for the itemsets that hold one of several consequents.
 CREATE FUNCTION _around(q question, item text, consequents text[]) RETURNS question
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
@@ -111,38 +133,46 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE FUNCTION _rules_of(q question, min_confidence float8, max_consequent int, redundant boolean, consequents text[])
+-- The rules that cannot be read off the store.
+CREATE FUNCTION _worked_out_rules(q question, min_confidence float8, max_consequent int, redundant boolean, consequents text[])
 RETURNS SETOF rule_row
 LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '32MB' AS $$
 DECLARE
-    m CONSTANT levels := q.model;
-    containing CONSTANT text[] := q.containing;
     first_item text;
+    around question;
 BEGIN
-    min_confidence := coalesce(_check_fraction('min_confidence', min_confidence), 0);
-    max_consequent := coalesce(_check_at_least('max_consequent', max_consequent, 1), 1);
     IF consequents IS NOT NULL THEN
         -- One item's rules are few and quick to find, at any count.
         consequents := _sorted_items(consequents);
-        IF cardinality(consequents) > 1 AND NOT (_is_stored(q) AND m.keep = 'all') THEN
+        IF cardinality(consequents) > 1 AND NOT _has_rows(q) THEN
             PERFORM _check_searches(q, consequents);
         END IF;
         FOREACH first_item IN ARRAY consequents LOOP
-            RETURN QUERY
-            SELECT * FROM _rules_of(_around(q, first_item, consequents), min_confidence, max_consequent, redundant, NULL)
-            WHERE consequent[1] = first_item AND consequent <@ consequents;
+            around := _around(q, first_item, consequents);
+            RETURN QUERY SELECT * FROM _rules_of(around, min_confidence, max_consequent, redundant, NULL)
+            WHERE (consequent[1] = first_item AND consequent <@ consequents) IS NOT false;
         END LOOP;
     ELSIF NOT redundant THEN
         -- A rule is redundant beside a simpler one even if that one is not asked for.
         RETURN QUERY SELECT * FROM _improving_rules(q, max_consequent)
-        WHERE confidence >= min_confidence AND antecedent || consequent @> containing;
-    ELSIF m.keep = 'all' AND _is_stored(q) AND max_consequent = 1 THEN
-        -- A plain comparison would make the joins inner ones, whose sizes the planner guesses far too low.
-        RETURN QUERY SELECT * FROM _stored_rules(q) WHERE (confidence < min_confidence) IS NOT TRUE;
+        WHERE confidence >= min_confidence AND antecedent || consequent @> q.containing;
     ELSE
         RETURN QUERY SELECT (rule).* FROM _family_rules(q, max_consequent)
         WHERE (rule).confidence >= min_confidence
-            AND (containing = '{}' OR (rule).antecedent || (rule).consequent @> containing);
+            AND (q.containing = '{}' OR (rule).antecedent || (rule).consequent @> q.containing);
     END IF;
 END $$;
+
+-- Under a custom plan, only one branch is left, and the stored rules flow into the caller's query with no copy made.
+-- A plain comparison would make their joins inner ones, whose sizes the planner guesses far too low.
+CREATE FUNCTION _rules_of(q question, min_confidence float8, max_consequent int, redundant boolean, consequents text[])
+RETURNS SETOF rule_row
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT * FROM _stored_rules(q)
+    WHERE _has_rows(q) AND max_consequent = 1 AND redundant AND consequents IS NULL AND (confidence < min_confidence) IS NOT TRUE
+    UNION ALL
+    SELECT * FROM _worked_out_rules(q, min_confidence, max_consequent, redundant, consequents)
+    WHERE NOT (_has_rows(q) AND max_consequent = 1 AND redundant AND consequents IS NULL);
+END;
