@@ -69,6 +69,9 @@ DECLARE
     );
     rank_of int[] := '{}';
 BEGIN
+    IF cardinality(itemsets) = 0 THEN
+        RETURN;
+    END IF;
     FOR rank IN 1..cardinality(by_rank) LOOP
         rank_of[by_rank[rank]] := rank;
     END LOOP;
