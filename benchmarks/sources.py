@@ -1,4 +1,4 @@
-"""What a change under a view costs: `python -m benchmarks.sources`."""
+"""What a change under a query costs: `python -m benchmarks.sources`."""
 
 import argparse
 from statistics import median
@@ -15,10 +15,11 @@ SHOP = """
     CREATE TABLE lines (order_id int, sku int);
     ALTER TABLE products ADD PRIMARY KEY (sku);
     CREATE INDEX ON lines (order_id);
-    CREATE VIEW sold AS
-    SELECT order_id, category FROM lines JOIN orders ON id = order_id JOIN products USING (sku) WHERE paid;
     SELECT setseed(0)
 """
+SOLD = """(
+    SELECT order_id, category FROM lines JOIN orders ON id = order_id JOIN products USING (sku) WHERE paid
+)"""
 SELL = """
     WITH sold AS (INSERT INTO orders SELECT generate_series(%(first)s::int, %(last)s), true RETURNING id)
     INSERT INTO lines SELECT id, random() * random() * 9999 FROM sold, generate_series(1, 5) ORDER BY id
@@ -36,9 +37,8 @@ def run(orders: int = 1_000_000) -> None:
         shop.execute(SHOP)
         shop.execute(SELL, {"first": 1, "last": orders})
         shop.execute("VACUUM ANALYZE")
-        keys = ["lines.order_id", "orders.id"]
-        model.attach("sold", basket="order_id", item="category", key=keys, min_count=50)
-        heading(f"One change under a view of {orders:,} orders", "Change", "Median refresh")
+        model.attach(SOLD, basket="order_id", item="category", min_count=50)
+        heading(f"One change under a query of {orders:,} orders", "Change", "Median refresh")
         for label, change, repeats in CHANGES:
             samples = []
             for number in range(1, repeats + 1):

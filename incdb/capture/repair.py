@@ -89,10 +89,9 @@ def renew(db: Database, definition: Definition) -> None:
 
     def outdated(_: SourceLock) -> list[pairs.Pair]:
         found, earlier = inspect_source(db, definition), Fingerprint.read(db)
-        if not earlier or found.reader.fingerprint.change_since(earlier):
-            return []
         bodies, unsound = {row.body for row in found.installed}, found.unsound
-        return [pair for pair in found.triggers if pair in unsound or pair.body not in bodies]
+        reworded = [pair for pair in found.triggers if pair not in unsound and pair.body not in bodies]
+        return reworded + (unsound if earlier and not found.reader.fingerprint.change_since(earlier) else [])
 
     # The model's zone may have left the server, and the old functions then fail every sale.
     zoneless = replace(definition, time_zone=pairs.BUILT_IN_ZONE)

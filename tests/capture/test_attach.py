@@ -168,7 +168,7 @@ def test_bad_options_are_refused_and_leave_nothing(shop, model, role):
         ({"max_basket_size": 0}, "whole number"),
         ({"where": "quantity > 0"}, "not a condition"),
         ({"where": "true); DROP TABLE sales; SELECT (1"}, "not a condition"),
-        ({"where": "basket IN (SELECT 1)"}, "write a view"),
+        ({"where": "sales IS NOT NULL"}, "uses the whole row"),
     ]:
         with pytest.raises(incdb.Error, match=complaint):
             model.attach(**{"source": "sales", "basket": "basket", "item": "item"} | options)

@@ -98,11 +98,15 @@ def true_levels(shop, options, baskets):
     levels = {None: baskets}
     if "categories" in options:
         table, columns = options["categories"].rstrip(")").split("(")
-        for level in columns.split(", ")[1:]:
-            votes = Counter(
-                (row["item"], row[level]) for row in rows(shop, table) if row["item"] and row[level]
-            )
-            category = dict(sorted(votes, key=lambda vote: (-votes[vote], vote))[::-1])
+        names = columns.split(", ")[1:]
+        votes = Counter((row["item"], tuple(row[name] for name in names)) for row in rows(shop, table))
+        # The fullest row, then the most common, then the first. The best comes last, and stays.
+        order = sorted(
+            votes, key=lambda vote: (vote[1].count(None), -votes[vote], [name or "~" for name in vote[1]])
+        )
+        chosen = dict(reversed(order))
+        for place, level in enumerate(names):
+            category = {item: row[place] for item, row in chosen.items() if row[place]}
             levels[level] = defaultdict(Counter)
             for key, amounts in baskets.items():
                 for item in amounts.keys() & category.keys():

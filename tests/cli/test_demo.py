@@ -20,7 +20,7 @@ def test_it_runs_on_a_new_private_server_and_so_does_what_it_suggests(
         assert "private server" in story.err
         assert "synthetic" in story.out
         assert re.search("Gin → Tonic water|Tonic water → Gin", story.out)
-        assert re.search("Snacks → Dips|Dips → Snacks", story.out)
+        assert re.search("Pasta and rice → Sauces|Sauces → Pasta and rice", story.out)
         assert re.search(r"rising in .*\n-.*\nIce cream", story.out)
 
         deleted, updated, added = re.findall(r"^(?:DELETE|UPDATE|INSERT) +(\d+)", story.out, re.MULTILINE)
@@ -49,6 +49,7 @@ def test_a_second_run_starts_afresh_and_leaves_the_users_things(cli, shop, mined
     assert shop.execute("SELECT items, count FROM demo.frequent_itemsets ORDER BY 1").fetchall() == first
     assert shop.execute("TABLE demo_shop.notes").fetchall() == [(1,)]
     assert model.status().baskets == 2
+    assert shop.execute("SELECT FROM pg_views WHERE schemaname = 'demo_shop'").rowcount == 0
 
 
 @pytest.mark.parametrize(
