@@ -75,9 +75,10 @@ def plans(miner: Miner, state: State, level: Level, work: Work) -> Iterator[Plan
             raise LimitError(_refusal(asked, floors[0], room.room))
         level.automatic, work = True, Work.CHOOSE  # Categories never hold up the products.
 
-    room = _automatic_budget(state, level, lines)
+    room, least = _automatic_budget(state, level, lines), _least_floor(state, level)
+    standing = standing.clip(least)
     if work is not Work.FOLLOW:
-        floors = _lowest_floors(miner, room)
+        floors = _lowest_floors(miner, room, least)
         if work is Work.RECONSIDER and (floors > 0.8 * standing).all():
             yield Plan(standing, False, ())
             return
@@ -104,14 +105,14 @@ def may_fall(state: State, level: Level, lines: int) -> bool:
     What overfills one class, such as a standing order, fills a good part of the class before it. So when it
     goes, that class shrinks, and this holds by the same refresh.
     """
-    floors = by_class(level.stored_floors)
-    if not level.automatic or floors[-1] == 1:
+    floors, least = by_class(level.stored_floors), _least_floor(state, level)
+    if not level.automatic or floors[-1] <= least:
         return False
     room, sizes = _automatic_budget(state, level, lines), _sizes(level)
     lost = np.array([level.peak_itemsets, level.peak_cells]) - sizes
     if not _fits(room, 10 * lost, floors).all():
         return True
-    risen = np.diff(floors, prepend=1) > 0
+    risen = np.diff(floors, prepend=least) > 0
     return bool(10 * level.churn >= level.baskets and (risen & _fits(room, 2 * sizes, floors)).any())
 
 
@@ -126,12 +127,17 @@ def _automatic_budget(state: State, level: Level, lines: int) -> Budget:
     return Budget(budget(lines), SHARES, ample_from=usual, ample_cells=20 * lines)
 
 
-def _lowest_floors(miner: Miner, room: Budget) -> Array:
+def _least_floor(state: State, level: Level) -> int:
+    """Plain readers may not see itemsets of one basket, and their views are slower if any level has such."""
+    return min(2, state.levels[0].stored_floors[0]) if level.level else 1
+
+
+def _lowest_floors(miner: Miner, room: Budget, least: int) -> Array:
     """With thousands of common items a census takes long, and a sample of them foretells it well."""
     if miner.items_in(100) < SAMPLED_ITEMS:
-        return miner.census(by_class([1]), room)
-    rough = miner.census(by_class([1]), room, every=64)
-    return miner.census(by_class([max(1, rough[0] // 2)]), room, every=8)
+        return miner.census(by_class([least]), room)
+    rough = miner.census(by_class([least]), room, every=64)
+    return miner.census(by_class([max(least, rough[0] // 2)]), room, every=8)
 
 
 def _hopeful(miner: Miner, level: Level, floors: Array, room: Budget, work: Work) -> Plan:

@@ -11,6 +11,7 @@ import numpy as np
 from numba.core import event
 from psycopg.errors import UniqueViolation
 
+from incdb.capture.definition import BadRow
 from incdb.errors import Inconsistent, LimitError
 from incdb.mining.index import Index
 from incdb.mining.miner import Miner, Overflow
@@ -34,6 +35,10 @@ MAX_TURNOVER = 9e18
 """In millionths, which are summed in 64 bits."""
 
 log = logging.getLogger("incdb")
+
+
+class AbsurdAmounts(LimitError, BadRow):
+    """A limit that a mistyped line can pass, so `watch` waits for its correction."""
 
 
 class _Compiling(event.Listener):  # type: ignore[misc]
@@ -134,7 +139,7 @@ class Update:
             baskets.write(self.db, rows, products, self.job.details)  # Only the table can spell their keys.
             largest = wire.parameter(products.tids_with_largest_amounts(3), wire.INT4)
             keys = ", ".join(repr(key) for (key,) in self.db.run("store/baskets.keys", largest))
-            raise LimitError(
+            raise AbsurdAmounts(
                 f"The amounts of --value add up to more than {MAX_TURNOVER / 1e6:,.0f}, which is the limit."
                 f" The baskets with the largest amounts, from the top, are {keys}. Correct any absurd line,"
                 " or count in thousands: `incdb set --value '... / 1000.0'`."

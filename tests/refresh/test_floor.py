@@ -183,3 +183,20 @@ def test_ten_copies_of_a_shop_answer_at_the_support_that_one_does(data, url, sho
             frozenset(map(str, items)): 10 * count for items, count in once
         }
         assert len(model.rules(0.001)) == sum(len(items) for items, _ in once if len(items) > 1)
+
+
+def test_categories_go_down_to_one_basket_only_if_the_products_do(shop, model, monkeypatch):
+    monkeypatch.setattr(floor, "budget", lambda lines: Size(200, 100_000))
+    shop.execute("""
+        CREATE TABLE sales (basket int, item text);
+        CREATE TABLE products AS SELECT 'item ' || n AS item, n % 3 AS shelf FROM generate_series(1, 30) AS n
+    """)
+    lowest = "SELECT array_agg(floors[1] ORDER BY level) FROM incdb.levels"
+    sell(shop, [1], 2)
+    model.attach("sales", "basket", "item", categories="products(item,shelf)")
+    assert shop.execute(lowest).fetchone() == ([1, 1],)
+    sell(shop, [2], 30)
+    for full in (False, True):
+        model.refresh(full=full)
+        assert shop.execute(lowest).fetchone() == ([2, 2],)
+        assert model.verify() == []

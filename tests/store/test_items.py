@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import incdb
+from incdb.capture.definition import BadRow
+from incdb.errors import LimitError
 from incdb.mining.index import BAND_STARTS
 from incdb.refresh import update
 from incdb.store import items
@@ -87,8 +89,9 @@ def test_the_refusal_of_absurd_amounts_names_their_baskets(shop, model):
     )
     model.attach("sales", "basket", "item", value="price")
     shop.execute("INSERT INTO sales VALUES ('odd', 'a', -5012345678900), ('R2', 'b', 4012345678900)")
-    with pytest.raises(incdb.Error, match="from the top, are 'odd', 'R2', 'R9'"):
+    with pytest.raises(LimitError, match="from the top, are 'odd', 'R2', 'R9'") as refusal:
         model.refresh()
+    assert isinstance(refusal.value, BadRow)  # So `watch` goes on.
     shop.execute("DELETE FROM sales WHERE abs(price) > 10")
     model.refresh()
     assert model.verify() == []

@@ -112,6 +112,11 @@ BEGIN
     )
     WHERE level = 0 AND EXISTS (SELECT FROM basket WHERE sold_at IS NOT NULL);
 
+    -- A refresh with something to do lifts these floors, as `incdb.refresh.floor` explains.
+    INSERT INTO change (changed_at, action, cause)
+    SELECT clock_timestamp(), 'alter', 'an older incdb stored itemsets of categories that are in one basket'
+    FROM level AS products WHERE level = 0 AND stored_floors[1] > 1 AND EXISTS (SELECT FROM level WHERE stored_floors[1] = 1);
+
     -- The dump may have been restored in another encoding already.
     UPDATE model SET encoding = NULL WHERE EXISTS (
         SELECT FROM itemset WHERE length = 1 AND key <> hashtextextended(items[1] COLLATE "C", seed + (level::bigint << 32))
