@@ -21,7 +21,7 @@ from incdb.store.bulk import Write
 from incdb.store.packing import pack, unpack
 from incdb.store.state import State
 
-FLIP = np.dtype([("slot", "u1"), ("tid", ">i4")])
+FLIP = np.dtype([("slot", "u1"), ("tid", ">u4")])
 FLIPS_IN_TALLY = 16
 """About so many stay in the row. More would make it slow to update, and fewer would fill the journal."""
 ROOM = 0.2
@@ -112,7 +112,9 @@ class Blocks:
         if [row.block for row in rows] != due:
             raise Inconsistent("a TID array is missing")
         rows = [row._replace(flips=row.flips + self._due[row.block]) for row in rows if any(row.counts)]
-        blocks, (bounds, tids) = np.array([row.block for row in rows]), _merged(rows)
+        blocks, (bounds, tids) = np.array([row.block for row in rows]), merged(rows)
+        in_use = np.array([count > 0 for row in rows for count in row.counts], bool)
+        tids = Ragged.of_spans(tids.values, tids.starts[:-1], tids.lengths * in_use)
         room = self._room(bounds, tids)
         self.db.run("store/blocks.reset", due, blocks.tolist(), room.tolist())
         if rows:
@@ -137,16 +139,12 @@ class Blocks:
         )
 
 
-def _merged(rows: list[Any]) -> tuple[Array, Ragged]:
+def merged(rows: list[Any]) -> tuple[Array, Ragged]:
     """From rows of `stored_blocks`: where each block's slots begin, and each slot's TIDs."""
-    bounds = np.cumsum([0, *(len(row.counts) for row in rows)])
-    counts = np.array([count for row in rows for count in row.counts], np.int64)
-    sizes = np.array([end - start for row in rows for start, end in pairwise([0, *row.ends])], np.int64)
-    packed = np.frombuffer(b"".join(row.packed for row in rows), np.uint8)
+    bounds = np.cumsum([0, *(len(row.ends) for row in rows)])
+    runs = [row.packed[start:end] for row in rows for start, end in pairwise([0, *row.ends])]
+    packed = Ragged.of_lengths(np.array([*map(len, runs)], np.int64), np.frombuffer(b"".join(runs), np.uint8))
     flips = np.frombuffer(b"".join(row.flips for row in rows), FLIP)
-    firsts = np.repeat(bounds[:-1], np.array([len(row.flips) // FLIP.itemsize for row in rows], np.int64))
-    cells = np.append(
-        unpack(Ragged.of_lengths(sizes, packed)).cells, (firsts + flips["slot"] - 1) << 32 | flips["tid"]
-    )
-    cells, times = np.unique(cells, return_counts=True)
-    return bounds, Ragged.of_cells(len(counts), cells[(times % 2 == 1) & (counts[cells >> 32] > 0)])
+    owners = np.repeat(np.arange(len(rows)), np.array([len(row.flips) // FLIP.itemsize for row in rows], int))
+    cells = np.sort((bounds[owners] + flips["slot"] - 1) << 32 | flips["tid"])
+    return bounds, unpack(packed, Ragged.of_cells(len(runs), cells))

@@ -32,39 +32,37 @@ def changes(db: Database, level: Level, index: Index, vocabulary: Vocabulary, af
     counts = bands.sum(axis=1)
     had, has = counts > gains, counts > 0
     level.items += int(has.sum() - had.sum())
-    kept = had & has & ~_due_for_rewrite(counts, flips.lengths)
-    updated, written = np.flatnonzero(kept), np.flatnonzero(has & ~kept)
-    tids = index.tids_with(items[written])
+    whole = ~had | ~has | _due_for_rewrite(counts, flips.lengths)
+    updated, new, written = had & has, has & ~had, items[has & whole]
+    flips = Ragged.of_spans(flips.values, flips.starts[:-1][updated], (flips.lengths * ~whole)[updated])
+    tids = index.tids_with(written)
 
     def write() -> None:
         if afresh:
             db.run("store/items.clear", level.level)
         if had.any():
             parameters = (
-                wire.parameter(items[had & ~kept], wire.INT4),
-                wire.parameter(items[updated], wire.INT4),
+                *(wire.parameter(items[rows], wire.INT4) for rows in (had & ~has, had & whole, updated)),
                 wire.parameter(counts[updated], wire.INT4),
                 *wire.slices(_trimmed(bands[updated])),
-                *wire.slices(flips.take(updated)),
+                *wire.slices(flips),
             )
             if db.run("store/items.update", level.level, *parameters).fetchall()[0].items != had.sum():
                 raise Inconsistent("a stored item is missing")
-        for part in portions(counts[written], WRITE_TIDS):
-            rows = written[part]
-            ordered = index.in_order_of_sale(tids.take(np.arange(part.start, part.stop)))
-            numbers = wire.numbers(items[rows], ">i4")
+        if new.any():
             bulk.insertion(
                 db,
                 "item",
                 level.level,
-                id=numbers,
-                count=wire.numbers(counts[rows], ">i4"),
-                code=vocabulary.spell(items[rows]),
-                bands=wire.integer_arrays(_trimmed(bands[rows]), wire.INT4),
+                id=wire.numbers(items[new], ">i4"),
+                count=wire.numbers(counts[new], ">i4"),
+                code=vocabulary.spell(items[new]),
+                bands=wire.integer_arrays(_trimmed(bands[new]), wire.INT4),
             )()
-            bulk.insertion(
-                db, "item_tids", level.level, id=numbers, tids=wire.integer_arrays(ordered, wire.INT4)
-            )()
+        for part in portions(tids.lengths, WRITE_TIDS):
+            ordered = index.in_order_of_sale(tids.take(np.arange(part.start, part.stop)))
+            numbers, arrays = wire.numbers(written[part], ">i4"), wire.integer_arrays(ordered, wire.INT4)
+            bulk.insertion(db, "item_tids", level.level, id=numbers, tids=arrays)()
 
     return write
 

@@ -6,7 +6,7 @@ A run of ascending TIDs is a series of big-endian 16-bit words, which move a cou
 
 import numpy as np
 
-from incdb.mining.compiled import Array, kernel
+from incdb.mining.compiled import Array, inlined, kernel
 from incdb.mining.ragged import Ragged
 
 LEAP = 1 << 15
@@ -18,12 +18,9 @@ def pack(tids: Ragged) -> Ragged:
     return Ragged(2 * starts, words.astype(">u2").view(np.uint8))
 
 
-def unpack(runs: Ragged) -> Ragged:
-    words = runs.values.view(">u2").astype(np.int64)
-    listed = words < LEAP
-    counter = np.append(0, np.where(listed, words, (words - LEAP) * LEAP).cumsum())
-    starts = np.append(0, listed.cumsum())[runs.starts // 2]
-    return Ragged(starts, counter[1:][listed] - np.repeat(counter[runs.starts[:-1] // 2], np.diff(starts)))
+def unpack(runs: Ragged, flips: Ragged) -> Ragged:
+    """Each run's TIDs, in which its row of ascending `flips` is merged. Any bytes are safe to read."""
+    return Ragged(*_tids(*runs, *flips))
 
 
 @kernel
@@ -41,3 +38,34 @@ def _words(starts: Array, tids: Array) -> tuple[Array, Array]:
             end += 1
         word_starts[row + 1] = end
     return word_starts, words[:end]
+
+
+@kernel
+def _tids(starts: Array, packed: Array, flip_starts: Array, flips: Array) -> tuple[Array, Array]:
+    tid_starts, tids = np.zeros(len(starts), np.int64), np.empty(len(packed) // 2 + len(flips), np.uint32)
+    end = 0
+    for row in range(len(starts) - 1):
+        tid, flip = 0, flip_starts[row]
+        for at in range(starts[row], starts[row + 1] - 1, 2):
+            word = np.int64(packed[at]) << 8 | packed[at + 1]
+            if word >= LEAP:
+                tid += (word - LEAP) * LEAP
+                continue
+            tid += word
+            while flip < flip_starts[row + 1] and flips[flip] < tid:
+                end, flip = _flip(tids, tid_starts[row], end, flips[flip]), flip + 1
+            tids[end] = tid
+            end += 1
+        for last in flips[flip : flip_starts[row + 1]]:
+            end = _flip(tids, tid_starts[row], end, last)
+        tid_starts[row + 1] = end
+    return tid_starts, tids[:end]
+
+
+@inlined
+def _flip(tids: Array, first: int, end: int, tid: int) -> int:
+    """Take this TID off the end of the list, or else put it there. Returns the new end."""
+    if end > first and tids[end - 1] == tid:
+        return end - 1
+    tids[end] = tid
+    return end + 1

@@ -1,11 +1,14 @@
 """Packed TID arrays, and the journal of their changes."""
 
 import random
+from collections import Counter
+from itertools import chain
 
 import numpy as np
 import pytest
 
 from benchmarks.datasets import of_lists
+from incdb.mining.ragged import Ragged
 from incdb.store import blocks
 from incdb.store.packing import pack, unpack
 from tests.checks import assert_exact
@@ -17,7 +20,14 @@ def test_sql_and_the_worker_unpack_what_the_worker_packs(mined, shop):
     runs = [[], [1], [32_767], [32_768], [5, 32_773, 98_309], [2**30 - 1]]
     runs += [sorted(dice.sample(range(1, limit), 50)) for limit in (60, 10**6, 10**9)]
     packed = pack(of_lists(runs))
-    assert [part.tolist() for part in np.split(unpack(packed).values, unpack(packed).starts[1:-1])] == runs
+    flips = [sorted(dice.choices([1, 2, 5, 32_768, *run[-2:]], k=dice.randrange(9))) for run in runs]
+    starts, tids = unpack(
+        packed, Ragged.of_lengths([*map(len, flips)], np.array([*chain(*flips)], np.uint32))
+    )
+    assert [part.tolist() for part in np.split(tids, starts[1:-1])] == [
+        sorted(tid for tid, times in Counter(run + own).items() if times % 2)
+        for run, own in zip(runs, flips, strict=True)
+    ]
     for run, data in zip(runs, np.split(packed.values, packed.starts[1:-1]), strict=True):
         assert shop.execute("SELECT incdb._unpacked(%s)", [data.tobytes()]).fetchone() == (run,)
 

@@ -12,8 +12,10 @@ ALTER TABLE tally ALTER flips SET STATISTICS 0;
 
 -- Counts by the band of the basket's size, as `_size_band` gives it, without trailing zeros. A product's row of
 -- `item_tids` is in order of sale: by `sold_at`, NULL first, and then by TID.
-ALTER TABLE item ADD bands int[] NOT NULL DEFAULT '{}';
-ALTER TABLE item ALTER bands SET STATISTICS 0;
+-- The flips move to the end of the row, and new ones go in front, since the WAL leaves out a row's unchanged end.
+ALTER TABLE item RENAME flips TO bands;
+ALTER TABLE item ADD flips int[] NOT NULL DEFAULT '{}';
+ALTER TABLE item ALTER flips SET STORAGE EXTERNAL, ALTER flips SET STATISTICS 0;
 ALTER TABLE level DROP waste_bytes, ADD band_baskets bigint[] NOT NULL DEFAULT '{}',
     ADD band_lines bigint[] NOT NULL DEFAULT '{}', ADD band_pairs bigint[] NOT NULL DEFAULT '{}';
 
@@ -82,7 +84,7 @@ BEGIN
     FROM (SELECT block, array_agg(slot) AS slots FROM itemset GROUP BY block) AS used
     WHERE used.block = tally.block;
 
-    UPDATE item SET bands = ARRAY(
+    UPDATE item SET flips = bands, bands = ARRAY(
         SELECT coalesce(counts[array_position(used, band)], 0) FROM generate_series(1, last) AS band ORDER BY band
     )
     FROM (
