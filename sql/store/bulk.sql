@@ -25,6 +25,7 @@ SET LOCAL maintenance_work_mem = '256MB';
 DELETE FROM category_basket;
 DELETE FROM item;
 DELETE FROM item_tids;
+DELETE FROM item_latest;
 DELETE FROM itemset;
 DELETE FROM tally;
 DELETE FROM tid_array;

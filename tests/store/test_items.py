@@ -38,10 +38,13 @@ def test_sql_and_the_worker_agree_on_the_bands(mined, shop):
     assert [row[0] for row in shop.execute("SELECT incdb._size_band(unnest(%s::int[]))", [sizes])] == expected
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_latest_baskets_and_bands_follow_any_change(shop, url, model, monkeypatch, seed):
-    dice = random.Random(seed)
+@pytest.mark.parametrize("best_sellers", [False, True])
+def test_latest_baskets_and_bands_follow_any_change(shop, url, model, monkeypatch, best_sellers):
+    dice = random.Random(int(best_sellers))
     monkeypatch.setattr(update, "SPARE_TIDS", 0)
+    if best_sellers:
+        for name, value in {"LATEST": 12, "LATEST_SPARE": 0, "ROOM": 3}.items():
+            monkeypatch.setattr(items, name, value)
     shop.execute("""
         CREATE TABLE sales (basket int, item text, at timestamptz);
         CREATE TABLE products AS SELECT chr(97 + n) AS item, n % 3 AS shelf FROM generate_series(0, 7) AS n
@@ -77,9 +80,10 @@ def test_a_new_time_alone_does_not_count_as_an_update(shop, model):
     assert model.refresh().updated == 0
 
 
-def test_a_long_array_is_rewritten_after_a_few_times_the_root_of_its_count():
-    due = items._due_for_rewrite(np.full(10_000, 90_000), np.full(10_000, 90))
+def test_flips_leave_the_row_after_a_few_times_the_root_of_the_count_and_seldom_take_a_long_array_along():
+    due, whole = items._draw_lots(np.full(10_000, 90_000), np.full(10_000, 90))
     assert 800 < due.sum() < 1200
+    assert 10 < (due & whole).sum() == whole.sum() < 100
 
 
 def test_the_refusal_of_absurd_amounts_names_their_baskets(shop, model):

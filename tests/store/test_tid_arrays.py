@@ -58,7 +58,7 @@ def test_deleted_itemsets_leave_nothing_behind(mined, shop):
     for change in ("DELETE FROM sales WHERE basket = 1", "DELETE FROM sales"):
         shop.execute(change)
         model.refresh()
-    for table in ("tally", "tid_array", "tid_journal", "item_tids"):
+    for table in ("tally", "tid_array", "tid_journal", "item_tids", "item_latest"):
         assert shop.execute(f"SELECT count(*) FROM incdb.{table}").fetchone() == (0,)
 
 

@@ -19,6 +19,12 @@ ALTER TABLE item ALTER flips SET STORAGE EXTERNAL, ALTER flips SET STATISTICS 0;
 ALTER TABLE level DROP waste_bytes, ADD band_baskets bigint[] NOT NULL DEFAULT '{}',
     ADD band_lines bigint[] NOT NULL DEFAULT '{}', ADD band_pairs bigint[] NOT NULL DEFAULT '{}';
 
+-- A best-seller's array is seldom written anew. Its flips move on to further rows of `item_tids`, in no order, and it
+-- then has a row here, with its latest TIDs at that moment, in order of sale.
+CREATE TABLE item_latest (id int NOT NULL, level smallint NOT NULL, tids int[] NOT NULL) WITH (vacuum_truncate = off);
+ALTER TABLE item_latest ALTER tids SET STORAGE EXTERNAL, ALTER tids SET STATISTICS 0;
+CREATE INDEX item_latest_by_id ON item_latest (level, id);
+
 -- The encoding in which the keys were made. NULL stands for some other than the database's.
 ALTER TABLE model ADD encoding text DEFAULT getdatabaseencoding();
 

@@ -58,8 +58,8 @@ FROM tally JOIN tid_array USING (block);
 CREATE VIEW stored_tids AS
 SELECT s.*, CASE
     WHEN length = 1 THEN (
-        SELECT _flipped(tids, flips) FROM item JOIN item_tids USING (level, id) WHERE level = s.level AND code = s.items[1]
-        LIMIT 1
+        SELECT _flipped(ARRAY(SELECT unnest(tids) FROM item_tids WHERE (level, id) = (item.level, item.id)), flips)
+        FROM item WHERE level = s.level AND code = s.items[1] LIMIT 1
     )
     ELSE (
         SELECT _tids_of_slot(slot, substr(packed, first + 1, greatest(ends[slot] - first, 0)), flips)
@@ -72,23 +72,29 @@ CREATE FUNCTION _tids_of_item(id int, level int DEFAULT 0) RETURNS int[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
 BEGIN
-    RETURN coalesce(_flipped(
-        (SELECT tids FROM item_tids WHERE id = $1 AND level = $2), (SELECT flips FROM item WHERE id = $1 AND level = $2)
-    ), '{}');
+    RETURN _flipped(
+        ARRAY(SELECT unnest(tids) FROM item_tids WHERE id = $1 AND level = $2),
+        (SELECT flips FROM item WHERE id = $1 AND level = $2)
+    );
 END $$;
 
 -- A product's latest baskets, oldest first: by time, where none is oldest, and then by TID.
 --
--- Its array was written in that order, and a basket that has come, gone or changed its time since is among the flips.
--- So they are among the flips and a tail of the array that is long enough whatever the flips take out of it.
+-- Its array, or a best-seller's excerpt, was written in that order, and a basket that has come, gone or changed its time
+-- since is among the flips. So they are among the flips and a tail that is long enough whatever the flips take out of it.
 CREATE FUNCTION _latest_tids(id int, most int) RETURNS int[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
-    flips CONSTANT int[] := (SELECT flips FROM item WHERE level = 0 AND item.id = $1);
-    written CONSTANT int[] := (SELECT tids FROM item_tids WHERE level = 0 AND item_tids.id = $1);
-    latest int[] := written[cardinality(written) - cardinality(flips) + 1 - least(most, cardinality(written)):];
+    flips int[] := (SELECT flips FROM item WHERE level = 0 AND item.id = $1);
+    excerpt CONSTANT int[] := (SELECT tids FROM item_latest WHERE level = 0 AND item_latest.id = $1);
+    written CONSTANT int[] := coalesce(excerpt, (SELECT tids FROM item_tids WHERE level = 0 AND item_tids.id = $1));
+    latest int[];
 BEGIN
+    IF cardinality(excerpt) - cardinality(flips) < most THEN
+        flips := _tids_of_item(id);  -- Any of them may be needed.
+    END IF;
+    latest := written[cardinality(written) - cardinality(flips) + 1 - least(most, cardinality(written)):];
     IF cardinality(flips) > 0 THEN
         latest := ARRAY(
             SELECT tid FROM basket WHERE tid = ANY (latest || flips) AND id = ANY (items) ORDER BY sold_at NULLS FIRST, tid
