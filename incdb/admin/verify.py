@@ -24,7 +24,6 @@ ROW_CHECKS = (
     "itemset_rows",
     "paired_rows",
     "single_items",
-    "item_rows",
     "sizes",
 )
 
@@ -76,9 +75,10 @@ def _check_store(db: Database) -> Iterator[str]:
 
 
 def _first_few(differences: Iterable[str]) -> list[str]:
-    """Reads to the end, since a stream of rows cannot be left halfway. The recount can name one twice."""
+    """The recount can name one twice."""
     named: dict[str, None] = {}
     for difference in differences:
-        if difference not in named:
-            named[difference if len(named) < MAX_DIFFERENCES else "There are more differences."] = None
+        if difference not in named and len(named) == MAX_DIFFERENCES:
+            return [*named, "There are more differences."]
+        named[difference] = None
     return list(named)

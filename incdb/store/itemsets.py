@@ -19,7 +19,7 @@ from incdb.store.state import Level, State
 from incdb.threads import Ahead
 
 WRITE_SIZE = Size(50_000, 1 << 20)
-FIRST_UPDATE = 500
+FIRST_UPDATE = 1500
 """The first updates are small, so that the server starts on them while the search is still going."""
 BLOCK_SLOTS = 32
 """So many itemsets share a row of counts. More would make the rows too wide for the questions' joins."""

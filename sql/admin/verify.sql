@@ -23,7 +23,7 @@ differing AS MATERIALIZED (
     WHERE stale OR (fresh.items, fresh.amounts) IS DISTINCT FROM (stored.items COLLATE "C", stored.amounts)
 )
 SELECT CASE
-    WHEN due = stored COLLATE "C" AND stale THEN format('Basket %s has a wrong key, time, customer or group.', basket)
+    WHEN due = stored COLLATE "C" AND stale THEN format('Basket %s has a wrong key, time, customer, group or return.', basket)
     WHEN due = stored COLLATE "C" THEN format('Basket %s has wrong amounts.', basket)
     ELSE format(
         'Basket %s is %s in the source, but %s in the model.',
@@ -118,50 +118,37 @@ WHERE cardinality(array_remove(counts, 0)) > coalesce(itemsets, 0) OR itemsets I
 UNION ALL
 SELECT CASE
     WHEN code IS NULL THEN format('The TID array of the item number %s belongs to no item.', id)
-    ELSE format('Itemset %s has %s TID arrays.', ARRAY[code], coalesce(arrays, 0))
+    ELSE format('Itemset %s has %s TID arrays and %s excerpts.', ARRAY[code], coalesce(arrays, 0), coalesce(excerpts, 0))
 END
 FROM item FULL JOIN (SELECT level, id, count(*) AS arrays FROM item_tids GROUP BY 1, 2) AS a USING (level, id)
-WHERE code IS NULL OR arrays IS DISTINCT FROM 1;
+    FULL JOIN (SELECT level, id, count(*) AS excerpts FROM item_latest GROUP BY 1, 2) AS e USING (level, id)
+WHERE code IS NULL OR arrays IS NULL OR coalesce(excerpts, arrays) > 1;
 
 -- name: single_items
--- Each item that occurs has its two rows, with its count, however low.
+-- Each item that occurs has its two rows, with its count, however low, and its counts by the size of the basket.
+WITH due AS (
+    SELECT level, id, sum(count) AS count,
+        _assigned(array_fill(0, ARRAY[max(band)]), array_agg(band), array_agg(count)) AS bands
+    FROM (
+        SELECT level, id, band, count(*)::int
+        FROM (SELECT level, band, unnest(items) AS id FROM contents, _size_band(cardinality(items)) AS band) AS line
+        GROUP BY 1, 2, 3
+    ) AS found
+    GROUP BY 1, 2
+)
 SELECT CASE
     WHEN code IS NULL THEN format('Baskets hold the item number %s, which has no code.', id)
     WHEN single.count IS NULL THEN format('Itemset %s is missing; its count is %s.', ARRAY[code], due.count)
+    WHEN single.count = due.count AND item.count = due.count
+        THEN format('Itemset %s has wrong counts by the size of the basket.', ARRAY[code])
     ELSE format(
         'Itemset %s has count %s, not %s.',
         ARRAY[code], coalesce(nullif(single.count, due.count), item.count), coalesce(due.count, 0)
     )
 END
-FROM (SELECT level, id, count(*) FROM (SELECT level, unnest(items) AS id FROM contents) AS line GROUP BY 1, 2) AS due
-    FULL JOIN item USING (level, id)
+FROM due FULL JOIN item USING (level, id)
     FULL JOIN (SELECT level, items[1] AS code, count FROM stored WHERE length = 1) AS single USING (level, code)
-WHERE (single.count = due.count AND item.count = due.count) IS NOT TRUE;
-
--- name: item_rows
--- Each item's counts by the size of the basket, and the order of its array. The flipped TIDs may be anywhere in that.
-WITH counted AS (
-    SELECT level, id, array_agg(band ORDER BY band) AS used, array_agg(count ORDER BY band) AS counts
-    FROM (
-        SELECT level, id, band, count(*)::int
-        FROM (SELECT level, _size_band(cardinality(items)) AS band, unnest(items) AS id FROM contents) AS line
-        GROUP BY 1, 2, 3
-    ) AS found
-    GROUP BY 1, 2
-)
-SELECT format('Itemset %s has wrong counts by the size of the basket.', ARRAY[code])
-FROM item JOIN counted USING (level, id)
-WHERE bands <> _assigned(array_fill(0, ARRAY[used[cardinality(used)]]), used, counts)
-UNION ALL
-SELECT format('Itemset %s has its TIDs out of the order of sale.', ARRAY[code])
-FROM item JOIN item_tids USING (level, id), LATERAL (
-    SELECT ARRAY(SELECT tid FROM (SELECT unnest(tids) AS tid) AS t WHERE tid NOT IN (SELECT unnest(flips))) AS kept OFFSET 0
-) AS unflipped
-WHERE level = 0 AND kept <> CASE
-    WHEN EXISTS (SELECT FROM basket WHERE sold_at IS NOT NULL AND cardinality(items) > 0)
-    THEN ARRAY(SELECT tid FROM basket WHERE tid = ANY (kept) ORDER BY sold_at NULLS FIRST, tid)
-    ELSE ARRAY(SELECT unnest(kept) ORDER BY 1)
-END;
+WHERE (single.count = due.count AND item.count = due.count AND item.bands = due.bands) IS NOT TRUE;
 
 -- name: sizes
 -- Each level's row against the tables that it sums up.
@@ -208,12 +195,44 @@ FROM model, level AS l,
 WHERE stored <> due;
 
 -- name: items
-SELECT id, code FROM item WHERE level = $1;
+SELECT id, code FROM item WHERE level = $1 ORDER BY id;
 
 -- name: baskets
-SELECT tid, array_remove(items, NULL) AS items, amounts FROM contents WHERE level = $1 ORDER BY tid;
+-- Whatever their rows say, they have no NULL item, and an amount for each item if the model has values.
+COPY (
+    SELECT tid, items, CASE
+        WHEN NOT valued THEN NULL
+        WHEN array_dims(amounts) = array_dims(items) THEN array_replace(amounts, NULL, 0::int8)
+        ELSE array_fill(0::int8, ARRAY[cardinality(items)])
+    END, sold_at
+    FROM (SELECT valued, last_tid FROM model LIMIT 1) AS model, (
+        SELECT tid, array_remove(items, NULL) AS items, amounts, sold_at FROM basket WHERE {level} = 0
+        UNION ALL
+        SELECT tid, array_remove(items, NULL), amounts, NULL FROM category_basket WHERE {level} > 0 AND level = {level}
+    ) AS contents
+    WHERE tid BETWEEN 1 AND last_tid AND cardinality(items) > 0
+    ORDER BY tid
+) TO STDOUT (FORMAT binary);
+
+-- name: blocks
+-- Each with about how many TIDs it is worth.
+SELECT block, sum(greatest(count, 0) + 100::int8)::int8 FROM stored WHERE level = $1 GROUP BY block ORDER BY block;
+
+-- name: arrays
+SELECT block, ends, packed, substr(flips, 1, length(flips) / 5 * 5) AS flips FROM stored_blocks WHERE block = ANY ($1::int8[]);
 
 -- name: itemsets
--- Each itemset's TIDs as the views show them, as text, which leaves the worker's codecs out of it.
-SELECT items, coalesce(count, 0) AS count, extension_count, amount, coalesce(array_to_string(tids, ' ', '0'), '') AS tids
-FROM stored_tids WHERE level = $1;
+-- Of the blocks $2. Single items, and one other itemset of each block, have their TIDs as the views show them.
+SELECT block, slot, items, length, coalesce(count, 0) AS count, extension_count, amount, CASE
+    WHEN length = 1 OR key IN (
+        SELECT DISTINCT ON (block) key FROM itemset WHERE block = ANY ($2::int8[]) AND length > 1 ORDER BY block, random()
+    )
+    THEN array_send(coalesce(array_replace(tids, NULL, 0), '{}'))
+END AS tids, (
+    SELECT array_send(array_replace(coalesce(latest.tids, whole.tids), NULL, 0))
+    FROM item JOIN item_tids AS whole USING (level, id) LEFT JOIN item_latest AS latest USING (level, id)
+    WHERE length = 1 AND $1 = 0 AND level = 0 AND code = items[1] LIMIT 1
+) AS ordered, (
+    SELECT array_send(array_replace(flips, NULL, 0)) FROM item WHERE length = 1 AND level = $1 AND code = items[1] LIMIT 1
+) AS flips
+FROM stored_tids WHERE level = $1 AND block = ANY ($2::int8[]);

@@ -68,6 +68,15 @@ DAMAGE = [
         f"UPDATE item_tids SET tids = '{{2,1,3,4}}' WHERE id = {number('a')}",
         "{a} has its TIDs out of the order",
     ),
+    (
+        f"INSERT INTO item_latest VALUES ({number('a')}, 0, '{{2,4}}')",
+        "{a} has its TIDs out of the order",
+    ),
+    ("INSERT INTO item_latest VALUES (77, 0, '{}')", "number 77 belongs to no item"),
+    (
+        "UPDATE tally SET flips = '\\xffffffffff00'; UPDATE tid_array SET packed = '\\xff'",
+        "{a,b} has a wrong TID",
+    ),
     ("UPDATE level SET band_baskets[2] = 9", "number of baskets by size is {1,9,3}, not {1,3,3}"),
     ("UPDATE level SET band_lines[2] = 9", "number of lines by size is {1,9,9}, not {1,6,9}"),
     ("UPDATE level SET band_pairs[2] = 9", "number of pairs by size is {0,9,18}, not {0,6,18}"),
@@ -135,7 +144,18 @@ CLOSED_DAMAGE = [
     (tally("a,b", "extension_counts", 0), "{a,b} has extension count 0, not 2"),
     (tally("a", "extension_counts", 0), "{a} has extension count 0, not 4"),
 ]
-TABLES = ("basket", "item", "item_tids", "itemset", "tally", "tid_array", "tid_journal", "level", "model")
+TABLES = (
+    "basket",
+    "item",
+    "item_tids",
+    "item_latest",
+    "itemset",
+    "tally",
+    "tid_array",
+    "tid_journal",
+    "level",
+    "model",
+)
 
 
 @pytest.mark.parametrize("keep", ["all", "closed"])
@@ -151,6 +171,25 @@ def test_each_kind_of_damage_is_caught(shop, mined, keep):
         assert complaint in "\n".join(model.verify()), damage
         shop.execute(restore)
     assert model.verify() == []
+
+
+def test_a_faulty_reader_of_tid_arrays_is_caught(shop, mined):
+    model = mined(SHOP)
+    shop.execute("CREATE OR REPLACE FUNCTION incdb._unpacked(packed bytea) RETURNS int[] RETURN '{9}'::int[]")
+    assert "has a wrong TID array" in model.verify()[0]
+
+
+@pytest.mark.parametrize(
+    "damage", ["returned_amounts = '{-1}'", "returned_items = '{c}'", "returned_items = NULL"]
+)
+def test_returned_lines_are_checked(shop, model, damage):
+    shop.execute("""
+        CREATE TABLE sales (basket, item, n, paid) AS VALUES (1, 'a', 1, 2), (1, 'b', -1, -3)
+    """)
+    model.attach("sales", "basket", "item", quantity="n", value="paid")
+    assert model.verify() == []
+    shop.execute(f"UPDATE incdb.basket SET {damage}")
+    assert model.verify() == ["Basket 1 has a wrong key, time, customer, group or return."]
 
 
 def test_each_length_is_checked_down_to_its_own_floor(shop, mined):
@@ -186,7 +225,7 @@ def test_a_wrecked_model_gets_a_short_report(shop, mined):
     ids=str,
 )
 def test_an_exact_model_passes_with_or_without_pending_changes(shop, mined, monkeypatch, options):
-    monkeypatch.setattr(recount, "BATCH_ROWS", 17)
+    monkeypatch.setattr(recount, "BATCH_TIDS", 17)
     choices = random.Random(1)
     model = mined("", **options)
     for _ in range(4):
