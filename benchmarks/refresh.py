@@ -1,18 +1,23 @@
-"""Builds and refreshes beside the recompute, under default options."""
+"""Builds and refreshes beside the recompute, under default options.
+
+`python -m benchmarks.refresh` runs just the part on a million baskets in use.
+"""
 
 from dataclasses import dataclass, field
 from statistics import mean, median
 
+import incdb
 from benchmarks import datasets, live
 from benchmarks.harness import heading, megabytes, row, run, seconds, times
-from benchmarks.shop import Shop, shop
+from benchmarks.shop import Shop, shop, warm_up
 
 MILLION = 1_000_000
 ROUNDS = 40
+COLUMNS = "Work", "incdb", "Beside", "Ratio"
 ATTACH = "attach", "sales", "--basket", "basket", "--item", "item"
 SIZES = """
 SELECT sum(pg_total_relation_size(oid))::float8, pg_total_relation_size('sales')
-FROM pg_class WHERE relnamespace = 'incdb'::regnamespace AND relkind = 'r'
+FROM pg_class WHERE relnamespace = %s::regnamespace AND relkind = 'r'
 """
 WAL = "SELECT (pg_current_wal_insert_lsn() - '0/0')::float8"
 
@@ -27,10 +32,11 @@ class Curves:
 
 def main(large: bool) -> Curves:
     curves = Curves()
-    heading("Refresh beside the recompute", "Work", "incdb", "Beside", "Ratio")
+    heading("Refresh beside the recompute", *COLUMNS)
     curves.by_history[datasets.fimi("retail").size] = small_shop("retail")
     small_shop("mushroom")
     command = million(curves)
+    large_changes(curves)
     if large:
         ten_million(curves, command)
     return curves
@@ -71,46 +77,75 @@ def small_shop(name: str) -> tuple[float, float]:
     return took
 
 
+def larger(work: str, ours: float, other: float) -> None:
+    row(work, megabytes(ours), megabytes(other), f"{times(ours / other)} the size")
+
+
+def on_disk(sales: Shop, model: str = "incdb") -> tuple[float, float]:
+    """The bytes of the model, and of the sales."""
+    [(ours, source)] = sales.connection.execute(SIZES, [model])
+    return ours, source
+
+
 def million(curves: Curves) -> float:
-    """Returns the seconds of a scheduled refresh."""
+    """One model from its first build through long use. Returns the seconds of a scheduled refresh."""
     base = datasets.fimi("retail")
     with shop(datasets.resampled(base, MILLION)) as sales:
-        builds, recomputes = [], []
-        for number in range(3):
-            if number:
-                sales.model.detach()
-            sales.rest()
-            builds.append(sales.command(*ATTACH)[0])
-            sales.rest()
-            recomputes.append(sales.recompute())
-        recompute = median(recomputes)
-        faster(f"`incdb attach`, start to exit, floors {sales.floors()}", median(builds), recompute)
-        [(model, source)] = sales.connection.execute(SIZES)
-        sizes = megabytes(model), megabytes(source), times(model / source)
-        row("The model on disk as first built, beside the sales", *sizes)
+        build, recompute = first_builds(sales)
+        larger("The model on disk as first built, beside the sales", *on_disk(sales))
+        curves.by_history[MILLION] = curves.by_change[100] = small_refresh(sales, 100), recompute
+        faster("100 changes, running worker, new model", *curves.by_history[MILLION])
+        long_use(sales)
 
-        command, peak, wal = scheduled(sales)
-        faster("`incdb refresh`, 100 changes, start to exit", command, recompute)
-        row("Its own memory, and its WAL", megabytes(peak), megabytes(wal), "")
-        pairs = [(sales.command("refresh")[0], run("-c", "import psycopg")[0]) for _ in range(11)]
-        longer("`incdb refresh`, idle, beside `import psycopg`", *map(median, zip(*pairs, strict=True)))
-
+        [tenth] = sales.refreshes(base, MILLION // 10, 1)
         hundred, one = small_refresh(sales, 100), small_refresh(sales, 1)
         recompute = sales.recompute()
-        faster("100 changes, running worker", hundred, recompute)
-        faster("One new basket, running worker", one, recompute)
-        curves.by_history[MILLION] = curves.by_change[100] = hundred, recompute
-        long_run = sales.refreshes(base, 100, 3000)  # Long enough for most blocks to be rewritten.
-        sales.check()
-        faster("100 changes, mean of 3,000 in a row", mean(long_run), recompute)
-        longer("The slowest of those, beside their median", max(long_run), median(long_run))
-        [(in_use, _)] = sales.connection.execute(SIZES)
-        sizes = megabytes(in_use), megabytes(model), times(in_use / model)
-        row("The model on disk after those, beside as first built", *sizes)
+        faster("In use: 100,000 changes", tenth, recompute)
+        faster("In use: 100 changes, running worker", hundred, recompute)
+        faster("In use: one new basket, running worker", one, recompute)
+        command, peak, wal = scheduled(sales)
+        faster("In use: `incdb refresh`, 100 changes, start to exit", command, recompute)
+        row("Its own memory, and its WAL after a checkpoint", megabytes(peak), megabytes(wal), "")
+        pairs = [(sales.command("refresh")[0], run("-c", "import psycopg")[0]) for _ in range(11)]
+        longer("`incdb refresh`, idle, beside `import psycopg`", *map(median, zip(*pairs, strict=True)))
+        latencies = live.latencies(sales, base, floor=sales.floors()[0])
+        row("In use: commit to `rules`, 200 baskets a second: median, 99th", *map(seconds, latencies), "")
+        took, peak = sales.command("verify")
+        longer(f"In use: `incdb verify`, in {megabytes(peak)}, beside the first build", took, build)
+    return command
 
-        middle, tail = live.latencies(sales, base, floor=sales.floors()[0])
-        row("Commit to `rules`, 200 baskets a second: median, 99th", seconds(middle), seconds(tail), "")
 
+def first_builds(sales: Shop) -> tuple[float, float]:
+    """The median seconds of a build and of the recompute. The last model stays."""
+    builds, recomputes = [], []
+    for number in range(3):
+        if number:
+            sales.model.detach()
+        sales.rest()
+        builds.append(sales.command(*ATTACH)[0])
+        sales.rest()
+        recomputes.append(sales.recompute())
+    took = median(builds), median(recomputes)
+    faster(f"`incdb attach`, start to exit, floors {sales.floors()}", *took)
+    return took
+
+
+def long_use(sales: Shop) -> None:
+    """Enough refreshes for most blocks to be rewritten, back to back, with only autovacuum to tidy up."""
+    first, _ = on_disk(sales)
+    took = sales.refreshes(datasets.fimi("retail"), 100, 3000)
+    in_use, _ = on_disk(sales)
+    longer("100 changes, mean of 3,000 in a row, beside their median", mean(took), median(took))
+    longer("The slowest of those, beside their median", max(took), median(took))
+    larger("The model on disk after those, beside as first built", in_use, first)
+    with incdb.connect(sales.url, "fresh") as fresh:
+        fresh.attach("sales", basket="basket", item="item")
+        larger("The same, beside a new model of the same baskets", in_use, on_disk(sales, "fresh")[0])
+        fresh.detach()
+
+
+def large_changes(curves: Curves) -> None:
+    base = datasets.fimi("retail")
     with shop(datasets.resampled(base, MILLION)) as sales:
         sales.build()
         for size, rounds in (1000, 5), (10_000, 1), (100_000, 1), (MILLION, 1):
@@ -119,7 +154,6 @@ def million(curves: Curves) -> float:
             sales.rest()
             curves.by_change[size] = took, sales.recompute()
             faster(f"{size / MILLION:.1%} of the baskets changed", *curves.by_change[size])
-    return command
 
 
 def ten_million(curves: Curves, command_at_a_million: float) -> None:
@@ -137,3 +171,9 @@ def ten_million(curves: Curves, command_at_a_million: float) -> None:
         longer("The same, beside a million", hundred, curves.by_history[MILLION][0])
         work = f"Ten million: `incdb refresh`, in {megabytes(command_peak)}, beside a million"
         longer(work, command, command_at_a_million)
+
+
+if __name__ == "__main__":
+    warm_up()
+    heading("A million baskets in use", *COLUMNS)
+    million(Curves())

@@ -138,6 +138,7 @@ def warm_up() -> None:
         small.build()
         small.refreshes(baskets, 10, 1)
         small.recompute(1)
+        small.model.verify()
 
 
 @contextmanager

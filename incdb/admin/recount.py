@@ -224,7 +224,7 @@ def _product(
 ) -> Array:
     """The entries that count `least` baskets, each as itemset, item, sum of weights and sum of amounts."""
     (starts, lines), tids = baskets, covers.values
-    sums, totals, seen = np.zeros(width, np.int64), np.zeros(width, np.int64), np.empty(width + 1, np.uint32)
+    sums, totals, seen = np.zeros(width, np.int64), np.zeros(width, np.int64), np.empty(width + 1, np.int64)
     found = [(0, 0, 0, 0)]  # Numba cannot make an array of an empty list.
     for owner in range(len(least)):
         size = 0
@@ -236,14 +236,14 @@ def _product(
             prefetch(lines, starts[near + 1])
             weight = weights[tids[at]]
             for line in range(np.uint64(starts[tids[at]]), np.uint64(starts[tids[at] + 1])):
-                item = seen[np.uint64(min(size, width))] = lines[line]
-                size += sums[item] == 0
-                sums[item] += weight
+                held = seen[np.uint64(min(size, width))] = lines[line]
+                size += sums[held] == 0
+                sums[held] += weight
                 if len(amounts):
-                    totals[item] += amounts[line]
+                    totals[held] += amounts[line]
         for item in seen[:size]:
             if sums[item] & mask >= least[owner]:
-                found.append((owner, np.int64(item), sums[item], totals[item]))
+                found.append((owner, item, sums[item], totals[item]))
             sums[item] = totals[item] = 0
     return np.array(found)[1:]
 
