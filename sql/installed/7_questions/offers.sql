@@ -10,7 +10,7 @@ RETURN EXISTS (
     )
 );
 
--- The share of the shop's latest baskets that hold each item.
+-- The share of the shop's latest baskets that hold each item. One sale counts as none, or a list would give it away.
 CREATE FUNCTION _recent_sales() RETURNS TABLE (id int, share float8)
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
@@ -45,7 +45,8 @@ BEGIN
         ORDER BY rank, substitute COLLATE "C" LIMIT depth
     );
     WHEN 'bought' THEN RETURN ARRAY(
-        SELECT code FROM _usual_purchases(buyer), _item_code(id) AS code ORDER BY share DESC, code COLLATE "C" LIMIT depth
+        SELECT code FROM _usual_purchases(buyer, 100, 0.95) AS own LEFT JOIN _recent_sales() AS shop USING (id), _item_code(id) AS code
+        ORDER BY own.share * (coalesce(shop.share, 0) + 0.0005) ^ 0.25 DESC, code COLLATE "C" LIMIT depth
     );
     WHEN 'category' THEN RETURN ARRAY(
         SELECT code FROM (

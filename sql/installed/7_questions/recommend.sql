@@ -1,43 +1,55 @@
 -- What to offer beside a cart. Each item of the cart has its recent baskets vote, so the cost does not grow with
 -- the history. The constants were chosen on the baskets that `benchmarks.histories.tuning` gives.
 
+-- The baskets of `_latest_tids`, in one reading. All but the flips are in the array, so the count tells where its tail begins.
+CREATE FUNCTION _latest_baskets(own item, most int) RETURNS TABLE (tid int, sold_at timestamptz, items int[])
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT tid, sold_at, items FROM basket
+    WHERE (own).id = ANY (items) AND tid = ANY ((
+        SELECT tids[(own).count - cardinality((own).flips) + 1 - most:] || (own).flips
+        FROM item_tids WHERE level = 0 AND id = (own).id
+    )::int[])
+    ORDER BY sold_at DESC NULLS LAST, tid DESC LIMIT most;
+END;
+
 -- For each item of the cart, the weighted share of its voting baskets that hold another item.
 --
 -- A basket weighs more for each item of the cart that it holds, and less the longer it is. For a plain reader, the
 -- basket most like the cart weighs no more for that than the second, or a cart could single it out. The 30 and the 3
--- damp a share that rests on few baskets, and a lone vote counts only where there is little else to go by.
+-- damp a share that rests on few baskets, and a lone vote counts only where there is little else to go by. The lightest
+-- baskets have most of the lines and hardly any say, so they are not opened.
 CREATE FUNCTION _cart_votes(held item[], fewest int) RETURNS TABLE (voter int, voter_count int, id int, share float8)
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     WITH recent AS (
-        SELECT id AS voter, count AS voter_count, _latest_tids(id, 1500 / cardinality(held)) AS tids FROM unnest(held)
+        SELECT own.id AS voter, latest.* FROM unnest(held) AS own, _latest_baskets(own, 1500 / cardinality(held)) AS latest
     ), overlap AS (
-        SELECT tid, count(*) AS shared FROM (SELECT unnest(tids) FROM recent) AS listed (tid)
-        GROUP BY tid HAVING count(*) > 1
+        SELECT tid, count(*) AS shared FROM recent GROUP BY tid HAVING count(*) > 1
     ), likeness AS MATERIALIZED (
         SELECT tid, least(shared, coalesce((SELECT shared FROM overlap ORDER BY 1 DESC OFFSET fewest - 1 LIMIT 1), 1)) AS shared
         FROM overlap
     )
-    SELECT voter, voter_count, vote.* FROM recent, LATERAL (
+    SELECT own.id, own.count, vote.* FROM unnest(held) AS own, LATERAL (
         WITH ballot AS (
             SELECT items, coalesce(shared * shared, 1) / (cardinality(items) + 20)::float8 ^ 3 AS weight
-            FROM (SELECT tid, sold_at, items FROM basket WHERE tid = ANY (tids) OFFSET 0) AS own LEFT JOIN likeness USING (tid)
+            FROM recent LEFT JOIN likeness USING (tid) WHERE voter = own.id
             ORDER BY weight DESC, sold_at DESC NULLS LAST, tid DESC LIMIT 750 / cardinality(held)
         )
         SELECT id, sum(weight) / (SELECT sum(weight) + 30 * avg(weight) FROM ballot) * count(*) / (count(*) + 3)
-        FROM (SELECT unnest(items) AS id, weight FROM ballot) AS line
-        GROUP BY id HAVING count(*) >= CASE WHEN voter_count < 20 THEN fewest ELSE 2 END
+        FROM (SELECT unnest(items) AS id, weight FROM ballot WHERE weight > (SELECT 0.2 * avg(weight) FROM ballot)) AS line
+        GROUP BY id HAVING count(*) >= CASE WHEN own.count < 20 THEN fewest ELSE 2 END
     ) AS vote;
 END;
 
--- The share of a customer's latest baskets that hold each item. A basket counts a tenth less than the next.
-CREATE FUNCTION _usual_purchases(customer text) RETURNS TABLE (id int, share float8)
+-- The share of a customer's latest baskets that hold each item. A basket counts `fading` times as much as the next.
+CREATE FUNCTION _usual_purchases(customer text, trips int, fading float8) RETURNS TABLE (id int, share float8)
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     WITH trip AS (
-        SELECT items, 0.9::float8 ^ (row_number() OVER (ORDER BY sold_at DESC, tid DESC) - 1) AS weight
+        SELECT items, fading ^ (row_number() OVER (ORDER BY sold_at DESC, tid DESC) - 1) AS weight
         FROM basket WHERE customer = $1 AND cardinality(items) > 0
-        ORDER BY sold_at DESC, tid DESC LIMIT 30
+        ORDER BY sold_at DESC, tid DESC LIMIT trips
     )
     SELECT id, sum(weight) / (SELECT sum(weight) + 2 FROM trip)
     FROM (SELECT unnest(items) AS id, weight FROM trip) AS line GROUP BY id;
@@ -71,12 +83,12 @@ BEGIN
         SELECT id, sqrt(sum(square)) AS voted, 0.4 * sum(usual) AS usual FROM (
             SELECT id, share * share * ln(1 + m.baskets::float8 / voter_count) AS square, 0 AS usual FROM vote
             UNION ALL
-            SELECT id, 0, share FROM _usual_purchases(buyer)
+            SELECT id, 0, share FROM _usual_purchases(buyer, 30, 0.9)
         ) AS reason
         GROUP BY id HAVING id NOT IN (SELECT unnest(in_cart)) AND (allowed IS NULL OR id IN (SELECT unnest(allowed)))
         ORDER BY sqrt(sum(square)) + 0.4 * sum(usual) DESC FETCH FIRST (most + 50) ROWS WITH TIES
     ), offer AS (
-        SELECT id, product, voted / (product).count::float8 ^ 0.1 + usual AS score
+        SELECT id, product, voted / (product).count::float8 ^ 0.125 + usual AS score
         FROM shortlist, LATERAL (SELECT known FROM item AS known WHERE level = 0 AND id = shortlist.id OFFSET 0) AS found (product)
         ORDER BY score DESC, (product).code COLLATE "C" LIMIT most
     ), strongest AS (
