@@ -24,6 +24,12 @@ class Storefront(Asking):
         """The offers on every product's page."""
         return self._ask("all_pages", locals())
 
+    def evaluate(self, top: int = 10, carts: int = 1000) -> Rows:
+        """How often each method offers an item hidden in the latest baskets, knowing only earlier ones."""
+        from incdb.storefront.evaluation import evaluate
+
+        return evaluate(self.db, top, carts)
+
     def ask(self, name: str, /, *, names: bool = False, notes: bool = False, **given: Any) -> Rows:
         """Offers come with their names, and get no notes, which take questions closed to a storefront."""
         plain = name in ("offers", "all_pages")
