@@ -7,9 +7,17 @@ from math import log, sqrt
 import pytest
 
 import incdb
+import incdb.store.items
 from tests import oracle
 from tests.planted import bought_by, figures, plain_reader, plant
 from tests.questions import random_text, select
+
+LATEST = """
+    SELECT ARRAY(SELECT tid FROM _latest_baskets(item, {most})), ARRAY(
+        SELECT tid FROM basket WHERE id = ANY (items) ORDER BY sold_at DESC NULLS LAST, tid DESC LIMIT {most}
+    )
+    FROM item
+"""
 
 
 def scores(baskets, cart):
@@ -89,3 +97,27 @@ def test_the_one_basket_that_holds_a_cart_has_no_more_say_for_a_plain_reader(min
     assert model.recommend([*"abc"])[0].item == "y"
     with plain_reader(model, role) as reader:
         assert reader.recommend([*"abc"])[0].item == "x"
+
+
+@pytest.mark.parametrize("excerpt", [12, 10_000])
+def test_the_voting_baskets_are_the_latest_after_any_change(shop, model, monkeypatch, excerpt):
+    for name, value in {"LATEST": excerpt, "LATEST_SPARE": 0, "ROOM": 3}.items():
+        monkeypatch.setattr(incdb.store.items, name, value)
+    shop.execute("CREATE TABLE sales (basket int, item text, at date); SELECT setseed(0)")
+    some_day = "date '2024-01-01' + nullif((random() * 20)::int, 0)"
+    sell = f"""
+        INSERT INTO sales SELECT n, chr(97 + kind), at
+        FROM (SELECT n, {some_day} AS at FROM generate_series(%s::int, %s) AS n) AS sale,
+            generate_series(0, 5) AS kind
+        WHERE n %% (kind + 1) = 0
+    """
+    shop.execute(sell, [0, 99])
+    model.attach("sales", "basket", "item", time="at")
+    for step in range(10):
+        shop.execute(sell, [100 + 2 * step, 101 + 2 * step])
+        shop.execute(f"UPDATE sales SET at = (SELECT {some_day}) WHERE basket % 50 = {step}")
+        shop.execute(f"DELETE FROM sales WHERE basket % 40 = {10 + step}")
+        model.refresh()
+        for most in (1, 7, 1500):
+            for found, expected in select(model, LATEST.format(most=most)):
+                assert found == expected

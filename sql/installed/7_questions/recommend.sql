@@ -1,14 +1,21 @@
 -- What to offer beside a cart. Each item of the cart has its recent baskets vote, so the cost does not grow with
 -- the history. The constants were chosen on the baskets that `benchmarks.histories.tuning` gives.
 
--- The baskets of `_latest_tids`, in one reading. All but the flips are in the array, so the count tells where its tail begins.
+-- The baskets of `_latest_tids`, in one reading. An item with no excerpt has all but its flips in one array, so its count
+-- tells where the tail begins.
 CREATE FUNCTION _latest_baskets(own item, most int) RETURNS TABLE (tid int, sold_at timestamptz, items int[])
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     SELECT tid, sold_at, items FROM basket
     WHERE (own).id = ANY (items) AND tid = ANY ((
-        SELECT tids[(own).count - cardinality((own).flips) + 1 - most:] || (own).flips
-        FROM item_tids WHERE level = 0 AND id = (own).id
+        SELECT coalesce((
+            SELECT CASE WHEN spare < 0 THEN _tids_of_item(id) ELSE tids[spare + 1:] || (own).flips END
+            FROM item_latest, LATERAL (SELECT cardinality(tids) - cardinality((own).flips) - most AS spare OFFSET 0) AS excerpt
+            WHERE level = 0 AND id = (own).id
+        ), (
+            SELECT tids[(own).count - cardinality((own).flips) + 1 - most:] || (own).flips
+            FROM item_tids WHERE level = 0 AND id = (own).id
+        ))
     )::int[])
     ORDER BY sold_at DESC NULLS LAST, tid DESC LIMIT most;
 END;
