@@ -13,7 +13,7 @@ from tests.planted import bought_by, figures, plain_reader, plant
 from tests.questions import random_text, select
 
 LATEST = """
-    SELECT ARRAY(SELECT tid FROM _latest_baskets(item, {most})), ARRAY(
+    SELECT ARRAY(SELECT tid FROM _latest_baskets(item, {most})) AS found, ARRAY(
         SELECT tid FROM basket WHERE id = ANY (items) ORDER BY sold_at DESC NULLS LAST, tid DESC LIMIT {most}
     )
     FROM item
@@ -37,7 +37,7 @@ def scores(baskets, cart):
             if len(votes) >= (1 if counts[voter] < 20 else 2):
                 share = sum(votes) / total * len(votes) / (len(votes) + 3)
                 squares[item] += share**2 * log(1 + len(baskets) / counts[voter])
-    return {item: sqrt(square) / counts[item] ** 0.125 for item, square in squares.items()}
+    return {item: sqrt(square) / counts[item] ** 0.1 for item, square in squares.items()}
 
 
 @pytest.mark.parametrize("options", [{"min_count": 3}, {"min_count": 600, "keep": "closed"}])

@@ -82,7 +82,7 @@ def test_the_stock_is_applied_before_a_ranking_is_cut(model, shop):
     plant(model, shop, f"a{many} " * 12 + "az " * 12 + "z " * 5 + "x " * 300, min_count=400)
     stock(model, shop, "xz" + many[-1])
     assert listed(model.offers("page", "a", 3)) == f"{many[-1]}:companion z:companion x:popular"
-    assert listed(model.offers("cart", "a", 1, exclude="z")) == f"{many[-1]}:cart"
+    assert listed(model.offers("cart", many[0], 1)) == f"{many[-1]}:cart"
 
 
 def test_a_cart_is_ranked_as_recommend_ranks_it(mined, shop):

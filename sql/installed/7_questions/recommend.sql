@@ -95,7 +95,7 @@ BEGIN
         GROUP BY id HAVING id NOT IN (SELECT unnest(in_cart)) AND (allowed IS NULL OR id IN (SELECT unnest(allowed)))
         ORDER BY sqrt(sum(square)) + 0.4 * sum(usual) DESC FETCH FIRST (most + 50) ROWS WITH TIES
     ), offer AS (
-        SELECT id, product, voted / (product).count::float8 ^ 0.125 + usual AS score
+        SELECT id, product, voted / (product).count::float8 ^ 0.1 + usual AS score
         FROM shortlist, LATERAL (SELECT known FROM item AS known WHERE level = 0 AND id = shortlist.id OFFSET 0) AS found (product)
         ORDER BY score DESC, (product).code COLLATE "C" LIMIT most
     ), strongest AS (
