@@ -5,26 +5,17 @@ import gzip
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
-from random import Random
 from typing import NamedTuple
 
 from benchmarks import datasets
+from incdb.storefront.evaluation import Trial, trials_of
 
-LONGEST_CART = 10
 TOP = 10
 
 
 class Basket(NamedTuple):
     items: list[str]
     customer: str | None = None
-
-
-class Trial(NamedTuple):
-    """A later basket, of which one item is hidden and up to ten others are in the cart."""
-
-    cart: list[str]
-    hidden: str
-    customer: str | None
 
 
 class Split(NamedTuple):
@@ -43,13 +34,7 @@ def testing(history: list[Basket]) -> Split:
 
 
 def _split(history: list[Basket], seen: int) -> Split:
-    dice = Random(0)
-    trials = []
-    for items, customer in history[seen:]:
-        if len(items) > 1:
-            hidden, *cart = dice.sample(items, min(len(items), LONGEST_CART + 1))
-            trials.append(Trial(cart, hidden, customer))
-    return Split(history[:seen], trials)
+    return Split(history[:seen], trials_of(history[seen:]))
 
 
 @cache

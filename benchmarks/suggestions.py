@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import compress
 from statistics import mean, median, quantiles, stdev
 from time import perf_counter
 from typing import Any
@@ -16,11 +17,11 @@ import psycopg
 
 from benchmarks import histories
 from benchmarks.harness import database, heading, row, seconds, timed, times
-from benchmarks.histories import TOP, Basket, Split, Trial
+from benchmarks.histories import TOP, Basket, Split
 from benchmarks.shop import Shop
+from incdb.storefront.evaluation import LONGEST_CART, before_latest
 
 SHOPS = {"retail": histories.retail, "Online Retail": histories.online_retail, "Ta-Feng": histories.ta_feng}
-RECOMMEND = f"SELECT item FROM incdb.recommend(%s::text[], {TOP}, customer => %s::text)"
 SELF_JOIN = """
     SELECT count(*) FROM (
         SELECT a.item, b.item, count(*)
@@ -56,7 +57,7 @@ def shop(history: list[Basket], *, customers: bool = False) -> Iterator[Shop]:
 def recommend() -> None:
     from benchmarks.recommenders import PEERS, hits, tuned
 
-    rates, speeds, personal, constants = [], [], [], []
+    rates, personal, constants = [], [], []
     for name, history in SHOPS.items():
         split = histories.testing(history())
         theirs = []
@@ -67,55 +68,47 @@ def recommend() -> None:
             )
             theirs.append(hits(peer, settings, split))
         best = max(theirs, key=sum)
-        known = [trial for trial in split.trials if trial.customer]
-        with shop(split.seen, customers=bool(known)) as made:
-            ours, took = ask(made, split.trials)
-            if known:
-                without = [hit for hit, trial in zip(ours, split.trials, strict=True) if trial.customer]
-                own, (found, slower) = own_favourites(split, known), ask(made, known, personal=True)
-                figures = (*percent(own, without, found), gain(found, without), seconds(median(slower)))
-                personal.append((name, len(known), *figures))
-            made.connection.execute("SET incdb.plain_reader = on")
-            plain, _ = ask(made, split.trials)
+        known = [bool(trial.customer) for trial in split.trials]
+        with (
+            shop(history(), customers=any(known)) as made,
+            before_latest(made.model.db, len(split.trials)) as past,
+        ):
+            assert [trial.cart for trial in past.trials] == [trial.cart for trial in split.trials]
+            ours = past.hits(past.offers(TOP))
+            if any(known):
+                found = past.hits(past.offers(TOP, personal=True))
+                own, without, found = (
+                    [*compress(each, known)] for each in (own_favourites(split), ours, found)
+                )
+                personal.append((name, sum(known), *percent(own, without, found), gain(found, without)))
+            past.db.execute("SET LOCAL incdb.plain_reader = on")
+            plain = past.hits(past.offers(TOP))
         rates.append(
             (name, len(ours), *percent(*theirs, ours), gain(ours, best), *percent(plain), gain(plain, best))
         )
-        speeds.append((name, seconds(median(took)), seconds(quantiles(took, n=100)[-1])))
     ahead = "Gain on the best peer, 95%"
     table(
         f"Hit rate at {TOP} on the last tenth of the baskets",
-        ("Data", "Carts", *(peer.name for peer in PEERS), "`recommend`", ahead, "For a plain reader", ahead),
+        ("Data", "Carts", *(peer.name for peer in PEERS), "`offers`", ahead, "For a plain reader", ahead),
         rates,
     )
-    table("`recommend` on those carts", ("Data", "Median", "99th percentile"), speeds)
     table(
         f"Hit rate at {TOP} on the carts that have a customer",
-        ("Data", "Carts", "The customer's most bought", "Without `customer`", "With", "Gain, 95%", "Median"),
+        ("Data", "Carts", "The customer's most bought", "Without `customer`", "With", "Gain, 95%"),
         personal,
     )
     table("The peers' constants, as chosen on the ninth tenth", ("Data", "Peer", "Constants"), constants)
 
 
-def ask(made: Shop, trials: list[Trial], personal: bool = False) -> tuple[list[bool], list[float]]:
-    """For each trial, whether the hidden item was suggested, and the seconds."""
-    found, took = [], []
-    for cart, hidden, customer in trials:
-        started = perf_counter()
-        offered = made.connection.execute(RECOMMEND, (cart, customer if personal else None)).fetchall()
-        took.append(perf_counter() - started)
-        found.append((hidden,) in offered)
-    return found, took
-
-
-def own_favourites(split: Split, trials: list[Trial]) -> list[bool]:
+def own_favourites(split: Split) -> list[bool]:
     """The hits of a customer's most bought items. The shop's best-sellers break ties and fill the list."""
     sold = Counter(item for basket in split.seen for item in basket.items)
-    best_sellers = {item for item, _ in sold.most_common(TOP + histories.LONGEST_CART)}
+    best_sellers = {item for item, _ in sold.most_common(TOP + LONGEST_CART)}
     bought: dict[str | None, Counter[str]] = defaultdict(Counter)
     for basket in split.seen:
         bought[basket.customer].update(basket.items)
     found = []
-    for cart, hidden, customer in trials:
+    for cart, hidden, customer in split.trials:
         own = bought[customer]
         ranked = sorted((-own[item], -sold[item], item) for item in {*own, *best_sellers} - {*cart})
         found.append(any(item == hidden for *_, item in ranked[:TOP]))
@@ -175,11 +168,11 @@ def substitutes() -> None:
         row(name, share, seconds(median(took)), seconds(quantiles(took, n=100)[-1]), seconds(whole))
 
 
-def percent(*hits: list[bool]) -> list[str]:
+def percent(*hits: Sequence[float]) -> list[str]:
     return [f"{mean(found):.2%}" for found in hits]
 
 
-def gain(ours: list[bool], theirs: list[bool]) -> str:
+def gain(ours: Sequence[float], theirs: Sequence[float]) -> str:
     """The difference in points, paired by cart."""
     gains = [one - other for one, other in zip(ours, theirs, strict=True)]
     return f"{100 * mean(gains):+.2f} ± {196 * stdev(gains) / len(gains) ** 0.5:.2f}"
