@@ -102,13 +102,11 @@ def pgbench(url: str, statements: list[str], length: int) -> float:
 def rates(url: str, server: Served, kind: str, carts: list[list[str]], options: Any) -> None:
     call = sql.SQL("SELECT * FROM incdb.offers({}, {})")
     statements = [call.format(kind, items).as_string() for items in carts]
-    pairs = [
-        (
-            pgbench(url, statements, options.seconds),
-            len(clients(server, addresses_of(kind, carts), during(options.seconds))) / options.seconds,
-        )
-        for _ in range(options.rounds)
-    ]
+    pairs = []
+    for _ in range(options.rounds):
+        theirs, started = pgbench(url, statements, options.seconds), perf_counter()
+        answered = len(clients(server, addresses_of(kind, carts), during(options.seconds)))
+        pairs.append((theirs, answered / (perf_counter() - started)))
     direct, over_http = (round(median(side)) for side in zip(*pairs, strict=True))
     row(f"`{kind}`", direct, over_http, f"{median(ours / theirs for theirs, ours in pairs):.0%}")
 
@@ -119,7 +117,8 @@ def addresses_of(kind: str, carts: list[list[str]]) -> list[str]:
 
 def latency(title: str, server: Served, addresses: list[str], length: int) -> None:
     taken = clients(server, addresses, during(length))
-    row(title, len(taken), seconds(median(taken)), seconds(quantiles(taken, n=100)[-1]), seconds(max(taken)))
+    slow = quantiles(taken, n=100, method="inclusive")[-1]
+    row(title, len(taken), seconds(median(taken)), seconds(slow), seconds(max(taken)))
 
 
 def beside_heavy_questions(server: Served, addresses: list[str], length: int) -> None:
