@@ -1,33 +1,29 @@
 -- name: source
 -- The baskets on which the source and the model disagree, although their keys are not in the log.
+-- They are compared by item numbers, which the model has in order, and only those that differ are spelled out.
 WITH pending AS MATERIALIZED (SELECT tid, basket FROM ({pending}) AS logged),
-fresh AS (
-    SELECT basket, stale, coalesce(codes, '{{}}') AS items, lines.amounts
-    FROM ({fresh}) AS source, LATERAL (
-        SELECT array_agg(code ORDER BY code) AS codes, array_agg(amount ORDER BY code) AS amounts
-        FROM (SELECT DISTINCT unnest(items) COLLATE "C" AS code, unnest(amounts) AS amount) AS line
-    ) AS lines
+numbers AS MATERIALIZED (SELECT jsonb_object_agg(code, id) FROM item WHERE level = 0),
+compared AS (
+    SELECT basket, stored.tid, stale, fresh.items AS codes, stored.items,
+        (fresh.items IS NULL) = (stored.items IS NULL) AND coalesce(stored.items, '{{}}') = ARRAY(
+            SELECT DISTINCT ((TABLE numbers) -> unnest(fresh.items))::int ORDER BY 1
+        ) AS same_items,
+        stored.amounts IS NULL AND fresh.amounts IS NULL OR coalesce(stored.amounts, '{{}}') = ARRAY(
+            SELECT amount FROM (SELECT unnest(fresh.items) AS code, unnest(fresh.amounts) AS amount) AS line
+            ORDER BY ((TABLE numbers) -> code)::int
+        ) AS same_amounts
+    FROM ({fresh}) AS fresh FULL JOIN basket AS stored USING (basket)
 ),
-stored AS (
-    SELECT basket, tid, coalesce(codes, '{{}}') AS items, lines.amounts
-    FROM basket LEFT JOIN (
-        SELECT tid, array_agg(code ORDER BY code COLLATE "C") AS codes, array_agg(amount ORDER BY code COLLATE "C") AS amounts
-        FROM (SELECT tid, unnest(items) AS id, unnest(amounts) AS amount FROM basket) AS line
-            LEFT JOIN (SELECT id, code FROM item WHERE level = 0) AS product USING (id)
-        GROUP BY tid
-    ) AS lines USING (tid)
-),
-differing AS MATERIALIZED (
-    SELECT basket, tid, stale, fresh.items AS due, stored.items AS stored
-    FROM fresh FULL JOIN stored USING (basket)
-    WHERE stale OR (fresh.items, fresh.amounts) IS DISTINCT FROM (stored.items COLLATE "C", stored.amounts)
-)
+differing AS MATERIALIZED (SELECT * FROM compared WHERE stale OR NOT (same_items AND same_amounts))
 SELECT CASE
-    WHEN due = stored COLLATE "C" AND stale THEN format('Basket %s has a wrong key, time, customer, group or return.', basket)
-    WHEN due = stored COLLATE "C" THEN format('Basket %s has wrong amounts.', basket)
+    WHEN same_items AND stale THEN format('Basket %s has a wrong key, time, customer, group or return.', basket)
+    WHEN same_items THEN format('Basket %s has wrong amounts.', basket)
     ELSE format(
-        'Basket %s is %s in the source, but %s in the model.',
-        basket, coalesce(due::text, 'absent'), coalesce(stored::text, 'absent')
+        'Basket %s is %s in the source, but %s in the model.', basket,
+        CASE WHEN codes IS NULL THEN 'absent' ELSE ARRAY(SELECT DISTINCT unnest(codes) COLLATE "C" ORDER BY 1)::text END,
+        CASE WHEN tid IS NULL THEN 'absent' ELSE ARRAY(
+            SELECT (SELECT min(code) FROM item WHERE (level, id) = (0, number)) COLLATE "C" FROM unnest(items) AS number ORDER BY 1
+        )::text END
     )
 END
 FROM differing
