@@ -124,12 +124,8 @@ class Recount:
     def _recount(self, rows: list[Any], arrays: list[Any]) -> Batch:
         covers, well_formed = _covers(rows, arrays)
         covers.values[covers.values >= self.baskets.size] = 0
-        members = Ragged.of_lengths(
-            np.array([len(row.items) for row in rows]),
-            np.array(
-                [self.numbers.get(item, len(self.names) - 1) for row in rows for item in row.items], int
-            ),
-        )
+        numbers = [self.numbers.get(item, len(self.names) - 1) for row in rows for item in row.items]
+        members = Ragged.of_lengths(np.array([len(row.items) for row in rows]), np.array(numbers, np.int64))
         listed, lengths, floors = covers.lengths, members.lengths, np.array(self.level.stored_floors)
         floor = floors[(lengths - 1).clip(0, len(floors) - 1)]  # of each itemset's extensions
 

@@ -14,8 +14,12 @@ compared AS (
         ) AS same_amounts
     FROM ({fresh}) AS fresh FULL JOIN basket AS stored USING (basket)
 ),
-differing AS MATERIALIZED (SELECT * FROM compared WHERE stale OR NOT (same_items AND same_amounts))
+differing AS MATERIALIZED (
+    SELECT *, items <> ARRAY(SELECT DISTINCT id FROM unnest(items) AS id WHERE id IS NOT NULL ORDER BY 1) AS disordered
+    FROM compared WHERE stale OR NOT (same_items AND same_amounts)
+)
 SELECT CASE
+    WHEN disordered THEN format('Basket %s has items that are repeated or out of order.', basket)
     WHEN same_items AND stale THEN format('Basket %s has a wrong key, time, customer, group or return.', basket)
     WHEN same_items THEN format('Basket %s has wrong amounts.', basket)
     ELSE format(
@@ -27,8 +31,9 @@ SELECT CASE
     )
 END
 FROM differing
-WHERE NOT EXISTS (SELECT FROM pending WHERE pending.tid = differing.tid)
-    AND NOT EXISTS (SELECT FROM pending WHERE pending.basket = differing.basket)
+    LEFT JOIN (SELECT DISTINCT tid FROM pending) AS by_tid USING (tid)
+    LEFT JOIN (SELECT DISTINCT basket FROM pending) AS by_key USING (basket)
+WHERE disordered OR by_tid.tid IS NULL AND by_key.basket IS NULL
 LIMIT {limit};
 
 -- name: pending
@@ -40,21 +45,13 @@ WITH found AS MATERIALIZED ({check}) SELECT * FROM found LIMIT {limit};
 
 -- name: basket_rows
 -- Rows of `basket` that break the table's own rules.
-SELECT format('Basket %s %s.', basket, fault)
-FROM (
-    SELECT basket, tid, items, count(*) OVER (PARTITION BY tid) AS sharers,
-        count(*) OVER (PARTITION BY basket COLLATE "C") AS namesakes
-    FROM basket
-) AS b,
-    LATERAL (VALUES
-        ('shares its TID', sharers > 1),
-        ('is listed twice', namesakes > 1),
-        ('has a TID that was never given out', tid NOT BETWEEN 1 AND (SELECT last_tid FROM model)),
-        ('has items that are repeated or out of order', items <> ARRAY(
-            SELECT DISTINCT id FROM unnest(items) AS id WHERE id IS NOT NULL ORDER BY 1
-        ))
-    ) AS rule (fault, broken)
-WHERE broken;
+SELECT format('Basket %s shares its TID.', basket) FROM basket
+WHERE tid IN (SELECT tid FROM basket GROUP BY tid HAVING count(*) > 1)
+UNION ALL
+SELECT format('Basket %s is listed twice.', basket) FROM basket GROUP BY basket HAVING count(*) > 1
+UNION ALL
+SELECT format('Basket %s has a TID that was never given out.', basket) FROM basket
+WHERE tid NOT BETWEEN 1 AND (SELECT last_tid FROM model);
 
 -- name: category_rows
 -- Each basket of categories follows from the basket of products.
