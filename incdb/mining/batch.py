@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from incdb.mining.compiled import Array
+from incdb.mining.compiled import Array, kernel
 from incdb.mining.ragged import Ragged
 
 LENGTH_CLASSES = 6
@@ -68,10 +68,16 @@ class Batch(NamedTuple):
     @property
     def growth(self) -> Array:
         """The itemsets, and the cells, that each class of the store gains. Single items are in no class."""
-        lengths = self.items.lengths
-        before, after = self.before * (lengths > 1), self.after * (lengths > 1)
-        entered = np.sign(after) - np.sign(before)
-        gains = entered, after - before + entered * lengths
-        return np.array(
-            [np.bincount(length_class(lengths), gain, LENGTH_CLASSES) for gain in gains], np.int64
-        )
+        return _growth(self.items.starts, self.before, self.after)
+
+
+@kernel
+def _growth(starts: Array, before: Array, after: Array) -> Array:
+    gains = np.zeros((2, LENGTH_CLASSES), np.int64)
+    for row in range(len(after)):
+        length = starts[row + 1] - starts[row]
+        if length > 1:
+            entered, own = np.sign(after[row]) - np.sign(before[row]), min(length - 2, LENGTH_CLASSES - 1)
+            gains[0, own] += entered
+            gains[1, own] += after[row] - before[row] + entered * length
+    return gains

@@ -22,7 +22,7 @@ from incdb.store.packing import pack, unpack
 from incdb.store.state import State
 
 FLIP = np.dtype([("slot", "u1"), ("tid", ">u4")])
-FLIPS_IN_TALLY = 16
+FLIPS_IN_TALLY = 32
 """About so many stay in the row. More would make it slow to update, and fewer would fill the journal."""
 ROOM = 0.2
 """A block's room for flips, as a share of its TIDs. More room means fewer rewrites, and slower reading."""

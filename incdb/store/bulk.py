@@ -5,11 +5,10 @@ from functools import partial
 from itertools import chain
 
 import numpy as np
-from psycopg import sql
 from psycopg.errors import LockNotAvailable
 
 from incdb.mining.compiled import Array
-from incdb.postgres.database import Database, commas, compose
+from incdb.postgres.database import Database, statement
 from incdb.store import wire
 
 Write = Callable[[], object]
@@ -17,7 +16,8 @@ Write = Callable[[], object]
 
 
 def copy(db: Database, table: str, columns: Iterable[str], buffers: Iterable[Array]) -> None:
-    query = compose("store/bulk.copy", sql.Identifier(table), commas(map(sql.Identifier, columns)))
+    """The names are incdb's own, and need no quotes."""
+    query = statement("store/bulk.copy").format(table, ", ".join(columns))
     db.copy_in(query, chain([wire.HEADER], buffers, [wire.TRAILER]))
 
 

@@ -119,9 +119,10 @@ def _piled(batches: Iterable[Batch], enough: Size) -> Iterator[Batch]:
     """Small batches joined, and large ones split, to save memory."""
     pile = _Pile(enough)
     for batch in batches:
-        parts = list(portions(batch.items.lengths + batch.tids.lengths, int(enough.cells)))
-        for part in parts:
-            if piled := pile.add(batch.take(np.arange(part.start, part.stop)) if len(parts) > 1 else batch):
-                yield piled
+        parts: Iterable[Batch] = [batch]
+        if batch.size.cells > enough.cells:
+            cuts = portions(batch.items.lengths + batch.tids.lengths, int(enough.cells))
+            parts = map(batch.take, (np.arange(cut.start, cut.stop) for cut in cuts))
+        yield from filter(None, map(pile.add, parts))
     if piled := pile.take():
         yield piled
