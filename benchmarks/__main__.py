@@ -17,6 +17,8 @@ PARTS = [
     "suggestions",
     "analysis",
     "evidence",
+    "offers",
+    "serve",
     "checkout",
     "sources",
     "load",

@@ -149,7 +149,7 @@ def costs(shop: Connection, model: incdb.Model, title: str, options: dict[str, A
     shop.execute(TAKE_BACK)
     shop.execute("VACUUM ANALYZE sales")
     build = timed(partial(model.attach, "sales", ["day", "customer"], "product", **options))
-    size = model.status().disk_bytes
+    size = model.status().disk_bytes or 0
     refreshes = []
     for batch in reversed(range(BATCHES)):
         shop.execute(SELL, [batch])

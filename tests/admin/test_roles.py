@@ -44,6 +44,8 @@ REVIEWED = {source.partition("(")[0] for source in FOR_READERS} | {
     "health",
     "offers",
     "all_pages",
+    *(f"page_{name}" for name in ("shop", "items", "rules", "companions", "delisting", "next")),
+    *("page_periods", "page_trend", "page_groups"),
     "_in_place",
     "_knows_returns",
     "_within",

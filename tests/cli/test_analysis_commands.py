@@ -16,7 +16,7 @@ from psycopg.conninfo import make_conninfo
 
 import incdb
 from incdb import demo
-from incdb.cli.cells import to_json
+from incdb.formats.cells import to_json
 from tests.conftest import database
 
 

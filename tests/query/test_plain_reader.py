@@ -30,7 +30,9 @@ ARGUMENTS = {
     "option": ["value"],
     "category": ["P"],
     "within": [None, "P"],
-    "since": ["2026-01-02"],
+    "since": [None, "2026-01-02"],
+    "subject": [None, "p", "t"],
+    "kind": ["page", "cart", "instead"],
 }
 USABLE = """
     SELECT relname, NULL FROM pg_class
@@ -40,9 +42,9 @@ USABLE = """
     SELECT proname, coalesce(proargnames[:pronargs], '{}') FROM pg_proc
     WHERE pronamespace = 'one'::regnamespace AND prosecdef AND has_function_privilege(oid, 'EXECUTE')
 """
-OWN_TO_A_MODEL = {"knowledge_date", "duration", "lag", "health", "all_logged"}
-OF_CUSTOMERS = {"shared_customers"}
-"""Who bought what differs between the twins too. This counts customers over all their trips."""
+OWN_TO_A_MODEL = {"knowledge_date", "duration", "lag", "health"}
+OVER_MANY = {"shared_customers", "basket_value"}
+"""These differ between the twins, and are over all of some customers' trips, or all of a product's baskets."""
 
 
 @pytest.fixture
@@ -87,7 +89,7 @@ def answer(connection, source):
     kept = [
         place
         for place, column in enumerate(cursor.description)
-        if column.name not in OWN_TO_A_MODEL | OF_CUSTOMERS
+        if column.name not in OWN_TO_A_MODEL | OVER_MANY
     ]
     return [[row[place] for place in kept] for row in cursor]
 

@@ -3,15 +3,14 @@
 --
 -- `health` is unknown from a change in the catalogs until the next refresh: only a worker can tell what that means.
 -- A change that fired no trigger has no time, so unless all are in the log, `lag` goes back to the knowledge date.
-CREATE FUNCTION _health(OUT health text, OUT knowledge_date timestamptz, OUT lag interval)
+CREATE FUNCTION _health(OUT health text, OUT lag interval)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
     defined jsonb := (SELECT definition FROM source);
     recorded jsonb := (SELECT fingerprint FROM source);
     logged_lag interval;
 BEGIN
-    knowledge_date := (SELECT model.knowledge_date FROM model);
-    lag := coalesce(statement_timestamp() - knowledge_date, '0');
+    lag := coalesce(statement_timestamp() - (SELECT knowledge_date FROM model), '0');
     logged_lag := (SELECT status.lag FROM status);
     lag := greatest(lag, logged_lag);
     IF EXISTS (SELECT FROM _last_failure()) OR _lacks_column(defined) OR NOT _knows_time_zone(defined ->> 'time_zone') THEN
@@ -32,7 +31,8 @@ EXCEPTION WHEN insufficient_privilege OR undefined_table THEN
 END $$;
 CALL _open_to_storefront('_health');
 
-CREATE VIEW health AS SELECT health, knowledge_date, lag FROM _health();
+-- Asking for just the knowledge date then costs no call.
+CREATE VIEW health AS SELECT (_health()).health, knowledge_date, (_health()).lag FROM model;
 COMMENT ON VIEW health IS 'Health, knowledge date and lag, with no count.';
 CALL _open_to_storefront('health');
 
