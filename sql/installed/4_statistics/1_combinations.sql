@@ -4,6 +4,7 @@
 CREATE FUNCTION _ln_factorial(n float8) RETURNS float8
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE
+    WHEN n > 2000 THEN (n + 0.5) * ln(n) - n + ln(2 * pi()) / 2 + 1 / (12 * n)
     WHEN n <= 20 THEN ln(factorial(n::int)::float8)
     ELSE (n + 0.5) * ln(n) - n + ln(2 * pi()) / 2
         + (1 - (1 - (2 - 1.5 / (n * n)) / (7 * n * n)) / (30 * n * n)) / (12 * n)

@@ -43,7 +43,7 @@ BEGIN
 END $$;
 
 CREATE FUNCTION _exact_count(items text[], level int DEFAULT 0) RETURNS int
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 #variable_conflict use_column
 BEGIN
     RETURN coalesce(
@@ -94,9 +94,13 @@ BEGIN
         ) AS kept
         OFFSET 0
     ), line AS (
-        -- Each with the more frequent ones of its basket. In this order, the next steps work within the processor's cache.
-        SELECT ranks[place] AS rarest, amounts[place] AS amount, ranks[:place - 1] AS ranks, amounts[:place - 1] AS amounts
-        FROM (SELECT *, generate_subscripts(ranks, 1) AS place FROM searched) AS each
+        -- Each with those before it that could be its second. In this order, the next steps stay in the processor's cache.
+        SELECT ranks[place] AS rarest, amounts[place] AS amount,
+            ranks[:least(place - 1, seconds)] AS ranks, amounts[:least(place - 1, seconds)] AS amounts
+        FROM (
+            SELECT *, width_bucket((SELECT max(second) FROM wanted), ranks) AS seconds, generate_subscripts(ranks, 1) AS place
+            FROM searched
+        ) AS each
         WHERE (ranks[place] IN (SELECT rarest FROM wanted)) IS TRUE ORDER BY 1
     ), held AS (
         SELECT key, amount + second_amount + CASE WHEN others IS NULL OR amount IS NULL THEN 0 ELSE (
@@ -112,7 +116,7 @@ BEGIN
 END $$;
 
 CREATE FUNCTION _exact_value(items text[], level int DEFAULT 0) RETURNS numeric
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 #variable_conflict use_column
 BEGIN
     RETURN CASE WHEN (SELECT valued FROM settings) THEN coalesce((SELECT value FROM _stored_row($1, $2)), (

@@ -74,8 +74,7 @@ END;
 
 CREATE FUNCTION _mined_itemsets(q question) RETURNS SETOF counted_itemset
 LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
-SET plan_cache_mode = force_generic_plan SET enable_mergejoin = off SET enable_nestloop = off AS $$
+SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB' SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
 DECLARE
     at_level CONSTANT int := (q.model).level;
@@ -92,7 +91,7 @@ DECLARE
     codes text[] := '{}';  -- by rank, like `keys`
     keys bigint[] := '{}';
     crowded int;  -- the items above this count are so few that all their pairs fit
-    single record;
+    sold record;
 BEGIN
     IF q.segment IS NOT NULL AND given > 0 THEN
         tids := ARRAY(SELECT unnest(tids) INTERSECT SELECT unnest(_tids_with(given_ids, at_level)));
@@ -103,17 +102,17 @@ BEGIN
     IF given >= max_length THEN
         RETURN;
     END IF;
-    FOR single IN
+    FOR sold IN
         SELECT id, count(*), (SELECT code FROM item WHERE level = at_level AND id = line.id)
         FROM (SELECT unnest(items) AS id FROM _contents_of(tids, at_level)) AS line
         GROUP BY id HAVING count(*) >= _floor_at(floors, given + 1) AND id <> ALL (given_ids)
         ORDER BY count(*) DESC, id
     LOOP
-        codes := codes || single.code;
-        keys := keys || _item_key(single.code, (q.model).seed);
-        ranks[single.id] := cardinality(codes);
+        codes := codes || sold.code;
+        keys := keys || _item_key(sold.code, (q.model).seed);
+        ranks[sold.id] := cardinality(codes);
         IF cardinality(codes) = floor(sqrt(2 * most)) THEN
-            crowded := single.count;
+            crowded := sold.count;
         END IF;
     END LOOP;
 
@@ -129,56 +128,58 @@ BEGIN
             array_agg(ROW(ranked[:place - 1])) AS baskets
         FROM (SELECT ranked, generate_subscripts(ranked, 1) AS place FROM ranked) AS line
         GROUP BY 1 ORDER BY 1
-    ), grown (items, count, key, parent, last, bits, rarest_count) AS (
+    ), single AS (
         SELECT _with_item(containing, codes[rank]), count, given_key # keys[rank], given_key, rank, NULL::varbit, count
         FROM (SELECT rank, count, sum(steps) OVER (ORDER BY rank) AS steps FROM rarest) AS so_far
         WHERE steps <= _most_steps() OR max_length = given + 1
             OR _refuse_search(q, _too_many_steps(), given + 1, greatest(count, crowded))
-        UNION ALL
-        SELECT _with_item(_with_item(containing, codes[rank]), codes[other]), pair.count,
+    ), pair AS (
+        -- A pair gets a bitmap only if it is frequent and may grow.
+        SELECT _with_item(_with_item(containing, codes[rank]), codes[other]), together.count,
             given_key # keys[rank] # keys[other], given_key # keys[rank], other, bits, rarest.count
         FROM rarest, LATERAL (
             WITH line AS NOT MATERIALIZED (
                 SELECT unnest(others) AS other, place::int
                 FROM ROWS FROM (unnest(baskets) AS (others int[])) WITH ORDINALITY AS basket (others, place)
+            ), frequent AS NOT MATERIALIZED (
+                SELECT other, count(*)::int FROM line GROUP BY other HAVING count(*) >= pair_floor
             )
-            SELECT other, count(*)::int, _bitmap(array_agg(place), rarest.count) AS bits FROM line
-            WHERE max_length > given + 2 AND other IN (SELECT other FROM line GROUP BY other HAVING count(*) >= pair_floor)
-            GROUP BY other
+            SELECT other, count, NULL::varbit AS bits FROM frequent WHERE max_length = given + 2
             UNION ALL
-            SELECT other, count(*)::int, NULL FROM line WHERE max_length = given + 2 GROUP BY other HAVING count(*) >= pair_floor
-        ) AS pair
+            SELECT other, count(*)::int, _bitmap(array_agg(place), rarest.count) FROM line
+            WHERE max_length > given + 2 AND other IN (SELECT other FROM frequent) GROUP BY other
+        ) AS together
         WHERE max_length > given + 1
+    ), grown (items, count, key, parent, last, bits, rarest_count) AS (
+        TABLE single UNION ALL TABLE pair
         UNION ALL (
-            WITH shorter AS (SELECT * FROM grown WHERE bits IS NOT NULL)
-            SELECT _with_item(a.items, codes[b.last]), bit_count(a.bits & b.bits)::int, a.key # keys[b.last], a.key,
-                b.last,
-                CASE WHEN max_length > cardinality(a.items) + 1 THEN a.bits & b.bits END, a.rarest_count
+            -- Each round adds one item. First come two signs that it would pass a limit, which refuse or give no row.
+            WITH shorter AS (
+                SELECT *, cardinality(items) AS length FROM grown WHERE bits IS NOT NULL
+            ), too_many_candidates AS (
+                SELECT FROM (
+                    SELECT max(length) AS length, sum(_bitmap_weight(bits)) * (count(*) - 1) / 2 AS steps FROM shorter GROUP BY parent
+                ) AS siblings
+                HAVING CASE WHEN sum(steps) > _most_steps() THEN _refuse_search(q, _too_many_steps(), max(length)) END
+            ), too_many_together AS (
+                SELECT FROM shorter GROUP BY parent, count, length
+                HAVING CASE
+                    WHEN count(*) < 17 OR bit_count(bit_and(bits)) < _floor_at(floors, max_length) THEN false
+                    WHEN _choose_up_to(count(*)::int - 1, max_length - length) > most
+                    THEN _refuse_search(q, _standing_order(q, max(items) || array_agg(codes[last]), tids), length)
+                END
+            )
+            SELECT _with_item(a.items, codes[b.last]), bit_count(a.bits & b.bits)::int, a.key # keys[b.last], a.key, b.last,
+                CASE WHEN max_length > a.length + 1 THEN a.bits & b.bits END, a.rarest_count
             FROM shorter AS a JOIN shorter AS b ON a.parent = b.parent AND a.last > b.last
-            WHERE bit_count(a.bits & b.bits) >= (SELECT _floor_at(floors, cardinality(items) + 1) FROM shorter LIMIT 1)
-                -- Two signs that going on would pass a limit: too many candidates, or too many items that come
-                -- together.
-                AND NOT EXISTS (
-                    SELECT FROM (
-                        SELECT max(cardinality(items)) AS length, sum(_bitmap_weight(bits)) * (count(*) - 1) / 2 AS steps
-                        FROM shorter GROUP BY parent
-                    ) AS siblings
-                    HAVING CASE WHEN sum(steps) > _most_steps() THEN _refuse_search(q, _too_many_steps(), max(length)) END
-                )
-                AND NOT EXISTS (
-                    SELECT FROM shorter GROUP BY parent, count, cardinality(items)
-                    HAVING CASE
-                        WHEN count(*) < 17 OR bit_count(bit_and(bits)) < _floor_at(floors, max_length) THEN false
-                        WHEN _choose_up_to(count(*)::int - 1, max_length - cardinality(items)) > most
-                        THEN _refuse_search(q, _standing_order(q, max(items) || array_agg(codes[last]), tids),
-                            cardinality(items))
-                    END
-                )
+            WHERE bit_count(a.bits & b.bits) >= (SELECT _floor_at(floors, length + 1) FROM shorter LIMIT 1)
+                AND NOT EXISTS (TABLE too_many_candidates) AND NOT EXISTS (TABLE too_many_together)
         )
+    ), weighed AS (
+        SELECT items, count, key, rarest_count, sum(_bitmap_weight(bits)) OVER (ROWS UNBOUNDED PRECEDING) AS size FROM grown
     )
-    SELECT items, count, NULL::numeric, key
-    FROM (SELECT items, count, key, rarest_count, sum(_bitmap_weight(bits)) OVER (ROWS UNBOUNDED PRECEDING) AS size
-        FROM grown) AS so_far
-    WHERE size <= most OR _refuse_search(q, _too_many_itemsets(q), cardinality(items) - 1, CASE cardinality(items) WHEN 1
-        THEN crowded ELSE rarest_count END);
+    SELECT items, count, NULL::numeric, key FROM weighed
+    WHERE size <= most OR _refuse_search(
+        q, _too_many_itemsets(q), cardinality(items) - 1, CASE cardinality(items) WHEN 1 THEN crowded ELSE rarest_count END
+    );
 END $$;

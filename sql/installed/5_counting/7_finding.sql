@@ -1,12 +1,10 @@
 -- The itemsets of a question, by the quickest way that is exact.
 --
--- They pass from function to function as rows, which spill to disk, and not as arrays, which would fill memory. The
--- planner cannot know how many there are, so the functions that join them switch off all joins but the hash join.
+-- They pass from function to function as rows, which spill to disk, and not as arrays, which would fill memory.
 
 -- A closed row stands for its subsets, each of which has the highest count of a row that holds it.
 CREATE FUNCTION _derived_itemsets(q question) RETURNS SETOF counted_itemset
-LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '16MB' AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET work_mem = '16MB' AS $$
 DECLARE
     seed CONSTANT bigint := (q.model).seed;
 BEGIN
@@ -26,8 +24,7 @@ END $$;
 
 -- A value is NULL unless it was stored. Long closed rows have so many subsets in common that mining is quicker.
 CREATE FUNCTION _itemsets_of(q question) RETURNS SETOF counted_itemset
-LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET enable_nestloop = on AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     given CONSTANT int := cardinality(q.containing);
 BEGIN
@@ -65,9 +62,7 @@ END;
 
 -- The same, with all their subsets. Those that lack an item of `containing` are counted, but not valued.
 CREATE FUNCTION _family_of(q question) RETURNS SETOF counted_itemset
-LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
-SET plan_cache_mode = force_generic_plan SET enable_nestloop = on AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 DECLARE
     at_level CONSTANT int := (q.model).level;
     given CONSTANT int := cardinality(q.containing);

@@ -18,9 +18,7 @@ END;
 -- The rules of a question's itemsets and all their subsets, with the keys of their sides.
 CREATE FUNCTION _family_rules(q question, max_consequent int)
 RETURNS TABLE (rule rule_row, left_key bigint, right_key bigint)
-LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
-SET plan_cache_mode = force_generic_plan SET enable_mergejoin = off SET enable_nestloop = off AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET work_mem = '16MB' AS $$
 #variable_conflict use_column
 DECLARE
     seed CONSTANT bigint := (q.model).seed;
@@ -55,9 +53,7 @@ END $$;
 -- Those that are more confident than every rule with their consequent and a part of their antecedent.
 -- `best` carries the highest confidence up, one length at a time.
 CREATE FUNCTION _improving_rules(q question, max_consequent int) RETURNS SETOF rule_row
-LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET work_mem = '16MB'
-SET plan_cache_mode = force_generic_plan SET enable_mergejoin = off SET enable_nestloop = off AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET work_mem = '16MB' AS $$
 DECLARE
     seed CONSTANT bigint := (q.model).seed;
 BEGIN
@@ -136,8 +132,7 @@ END $$;
 -- The rules that cannot be read off the store.
 CREATE FUNCTION _worked_out_rules(q question, min_confidence float8, max_consequent int, redundant boolean, consequents text[])
 RETURNS SETOF rule_row
-LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '32MB' AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 DECLARE
     first_item text;
     around question;

@@ -48,8 +48,8 @@ END $$;
 CREATE FUNCTION generators(
     min_support float8 DEFAULT NULL, min_count bigint DEFAULT NULL, max_length int DEFAULT NULL, level text DEFAULT NULL
 ) RETURNS SETOF itemset_row
-LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off SET work_mem = '24MB'
-SET enable_mergejoin = off SET enable_nestloop = off AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
+SET search_path FROM CURRENT SET jit = off SET work_mem = '24MB' SET enable_mergejoin = off AS $$
 DECLARE
     q CONSTANT question := _at_one_floor(_question(level, min_support, min_count, max_length));
 BEGIN
@@ -88,8 +88,7 @@ END $$;
 -- The itemsets with no superset that keeps their count, or (`maximal`) that reaches the threshold.
 CREATE FUNCTION _unextended(q question, maximal boolean) RETURNS SETOF itemset_row
 LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET work_mem = '24MB'
-SET plan_cache_mode = force_custom_plan SET enable_mergejoin = off SET enable_nestloop = off AS $$
+SET search_path FROM CURRENT SET jit = off SET work_mem = '24MB' SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     at_level CONSTANT int := (q.model).level;
     needed CONSTANT int := q.floors[1];

@@ -5,8 +5,7 @@ CREATE TYPE left_side AS (items text[], count int);
 -- The rule from each antecedent to each of the items that it lacks. Antecedents are made of those items.
 -- An item's TIDs are turned into a bitmap when a count first needs them.
 CREATE FUNCTION _crossed_rules(antecedents left_side[], items text[]) RETURNS SETOF rule_row
-LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 DECLARE
     m CONSTANT levels := _level_of(NULL);
     pairs CONSTANT float8 := cardinality(antecedents)::float8 * cardinality(items);

@@ -6,6 +6,7 @@ CREATE TYPE counted_rule AS (
 );
 
 -- The rules that are asked for: with an `alpha` only the significant ones, and with a `top` only the first.
+-- Its settings hold for the functions that it calls.
 CREATE FUNCTION _listed_rules(
     q question, min_confidence float8, max_consequent int, redundant boolean, consequents text[],
     min_lift float8, order_by text, top bigint, alpha float8 DEFAULT NULL, correction text DEFAULT NULL

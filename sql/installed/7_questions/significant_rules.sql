@@ -13,8 +13,7 @@ CREATE TYPE significant_rule AS (
 CREATE FUNCTION _significant_rules(
     q question, min_confidence float8, max_consequent int, redundant boolean, consequents text[], alpha float8, correction text
 ) RETURNS SETOF counted_rule
-LANGUAGE plpgsql STABLE PARALLEL SAFE
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '32MB' AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 BEGIN
     IF correction NOT IN ('holm', 'bonferroni', 'fdr') THEN
         RAISE invalid_parameter_value

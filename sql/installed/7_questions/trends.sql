@@ -62,8 +62,7 @@ CREATE FUNCTION trend(
     antecedent text[], consequent text[] DEFAULT NULL, every text DEFAULT 'week', groups text[] DEFAULT NULL,
     level text DEFAULT NULL
 ) RETURNS TABLE (period date, baskets int, count int, antecedent_count int, confidence float8, lift float8, support float8)
-LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS $$
 #variable_conflict use_column
 DECLARE
     m levels := _level_of(level);
@@ -123,8 +122,7 @@ CALL _open_to_readers('by_group');
 
 CREATE FUNCTION item_trends(every text DEFAULT 'week', groups text[] DEFAULT NULL)
 RETURNS TABLE (item text, period date, baskets int, count int)
-LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '64MB' AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT SET jit = off SET work_mem = '64MB' AS $$
 #variable_conflict use_column
 DECLARE
     zone text := _check_periods(every, groups);
