@@ -14,11 +14,13 @@ CREATE FUNCTION _listed_rules(
 LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '32MB' AS $$
 DECLARE
+    is_short CONSTANT boolean := (top <= 1000) IS TRUE;
     -- For a short list, it is quicker to go down the rules and judge each, than to judge them all at once.
-    one_by_one CONSTANT boolean := (NOT redundant AND top <= 1000 AND _has_rows(q)) IS TRUE;
+    one_by_one CONSTANT boolean := is_short AND redundant IS false AND _has_rows(q);
     unjudged CONSTANT boolean := redundant IS NOT false OR one_by_one;
     measures CONSTANT text[] := '{confidence,lift,support,leverage,conviction,value,extra_value}';
     lowest numeric;
+    unvalued counted_rule[];
 BEGIN
     min_confidence := coalesce(_check_fraction('min_confidence', min_confidence), 0);
     max_consequent := coalesce(_check_at_least('max_consequent', max_consequent, 1), 1);
@@ -29,6 +31,17 @@ BEGIN
         USING MESSAGE = format('order_by is one of %s; not %L.', array_to_string(measures, ', '), order_by);
     ELSIF order_by LIKE '%value' THEN
         PERFORM _require_option('value', 'Ordering by ' || order_by);
+    ELSIF is_short AND _lacks_values(q) THEN
+        -- Only the rules that are listed need a value.
+        q.model.valued := false;
+        unvalued := ARRAY(SELECT _listed_rules($1, $2, $3, $4, $5, $6, $7, $8, $9, $10));
+        RETURN QUERY
+        SELECT antecedent, consequent, l.count, antecedent_count, consequent_count, valued.value, adjusted_p
+        FROM unnest(unvalued) WITH ORDINALITY AS l JOIN _recounted(ARRAY(
+            SELECT (antecedent || consequent, NULL, NULL, ordinality)::counted_itemset FROM unnest(unvalued) WITH ORDINALITY
+        ), (q.model).level, q.segment) AS valued ON key = ordinality
+        ORDER BY ordinality;
+        RETURN;
     END IF;
     IF top > 0 AND order_by IN ('support', 'value') AND _has_rows(q)
         AND redundant IS NOT false AND min_confidence = 0 AND num_nonnulls(consequents, min_lift, alpha) = 0
