@@ -5,6 +5,17 @@ CREATE TYPE counted_rule AS (
     antecedent text[], consequent text[], count int, antecedent_count int, consequent_count int, value numeric, adjusted_p float8
 );
 
+-- These rules in their order, with their values in a question's baskets.
+CREATE FUNCTION _with_values(rules counted_rule[], q question) RETURNS SETOF counted_rule
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT antecedent, consequent, rule.count, antecedent_count, consequent_count, valued.value, adjusted_p
+    FROM unnest(rules) WITH ORDINALITY AS rule JOIN _recounted(ARRAY(
+        SELECT (antecedent || consequent, NULL, NULL, ordinality)::counted_itemset FROM unnest(rules) WITH ORDINALITY
+    ), (q).model.level, (q).segment) AS valued ON key = ordinality
+    ORDER BY ordinality;
+END;
+
 -- The rules that are asked for: with an `alpha` only the significant ones, and with a `top` only the first.
 -- Its settings hold for the functions that it calls.
 CREATE FUNCTION _listed_rules(
@@ -20,7 +31,6 @@ DECLARE
     unjudged CONSTANT boolean := redundant IS NOT false OR one_by_one;
     measures CONSTANT text[] := '{confidence,lift,support,leverage,conviction,value,extra_value}';
     lowest numeric;
-    unvalued counted_rule[];
 BEGIN
     min_confidence := coalesce(_check_fraction('min_confidence', min_confidence), 0);
     max_consequent := coalesce(_check_at_least('max_consequent', max_consequent, 1), 1);
@@ -29,21 +39,15 @@ BEGIN
     IF order_by <> ALL (measures) THEN
         RAISE invalid_parameter_value
         USING MESSAGE = format('order_by is one of %s; not %L.', array_to_string(measures, ', '), order_by);
-    ELSIF order_by LIKE '%value' THEN
-        PERFORM _require_option('value', 'Ordering by ' || order_by);
-    ELSIF is_short AND _lacks_values(q) THEN
+    END IF;
+    PERFORM _require_option('value', 'Ordering by ' || order_by) WHERE order_by LIKE '%value';
+
+    IF is_short AND _lacks_values(q) AND order_by NOT LIKE '%value' THEN
         -- Only the rules that are listed need a value.
         q.model.valued := false;
-        unvalued := ARRAY(SELECT _listed_rules($1, $2, $3, $4, $5, $6, $7, $8, $9, $10));
-        RETURN QUERY
-        SELECT antecedent, consequent, l.count, antecedent_count, consequent_count, valued.value, adjusted_p
-        FROM unnest(unvalued) WITH ORDINALITY AS l JOIN _recounted(ARRAY(
-            SELECT (antecedent || consequent, NULL, NULL, ordinality)::counted_itemset FROM unnest(unvalued) WITH ORDINALITY
-        ), (q.model).level, q.segment) AS valued ON key = ordinality
-        ORDER BY ordinality;
+        RETURN QUERY SELECT * FROM _with_values(ARRAY(SELECT _listed_rules($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)), q);
         RETURN;
-    END IF;
-    IF top > 0 AND order_by IN ('support', 'value') AND _has_rows(q)
+    ELSIF top > 0 AND order_by IN ('support', 'value') AND _has_rows(q)
         AND redundant IS NOT false AND min_confidence = 0 AND num_nonnulls(consequents, min_lift, alpha) = 0
     THEN
         -- A rule has the count and the value of its itemset, so the leading rules come from the leading itemsets.
