@@ -129,45 +129,42 @@ BEGIN
     END LOOP;
 END $$;
 
--- The rules that cannot be read off the store.
-CREATE FUNCTION _worked_out_rules(q question, min_confidence float8, max_consequent int, redundant boolean, consequents text[])
+-- One item's rules are few and quick to find, at any count.
+CREATE FUNCTION _rules_towards(q question, min_confidence float8, max_consequent int, redundant boolean, consequents text[])
 RETURNS SETOF rule_row
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
 DECLARE
     first_item text;
     around question;
 BEGIN
-    IF consequents IS NOT NULL THEN
-        -- One item's rules are few and quick to find, at any count.
-        consequents := _sorted_items(consequents);
-        IF cardinality(consequents) > 1 AND NOT _has_rows(q) THEN
-            PERFORM _check_searches(q, consequents);
-        END IF;
-        FOREACH first_item IN ARRAY consequents LOOP
-            around := _around(q, first_item, consequents);
-            RETURN QUERY SELECT * FROM _rules_of(around, min_confidence, max_consequent, redundant, NULL)
-            WHERE (consequent[1] = first_item AND consequent <@ consequents) IS NOT false;
-        END LOOP;
-    ELSIF NOT redundant THEN
-        -- A rule is redundant beside a simpler one even if that one is not asked for.
-        RETURN QUERY SELECT * FROM _improving_rules(q, max_consequent)
-        WHERE confidence >= min_confidence AND antecedent || consequent @> q.containing;
-    ELSE
-        RETURN QUERY SELECT (rule).* FROM _family_rules(q, max_consequent)
-        WHERE (rule).confidence >= min_confidence
-            AND (q.containing = '{}' OR (rule).antecedent || (rule).consequent @> q.containing);
+    IF cardinality(consequents) > 1 AND NOT _has_rows(q) THEN
+        PERFORM _check_searches(q, consequents);
     END IF;
+    FOREACH first_item IN ARRAY consequents LOOP
+        around := _around(q, first_item, consequents);
+        RETURN QUERY SELECT * FROM _rules_of(around, min_confidence, max_consequent, redundant, NULL)
+        WHERE (consequent[1] = first_item AND consequent <@ consequents) IS NOT false;
+    END LOOP;
 END $$;
 
--- Under a custom plan, only one branch is left, and the stored rules flow into the caller's query with no copy made.
--- A plain comparison would make their joins inner ones, whose sizes the planner guesses far too low.
+-- Under a custom plan only one branch is left, and its rows flow into the caller's query with no copy made.
 CREATE FUNCTION _rules_of(q question, min_confidence float8, max_consequent int, redundant boolean, consequents text[])
 RETURNS SETOF rule_row
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT * FROM _stored_rules(q)
-    WHERE _has_rows(q) AND max_consequent = 1 AND redundant AND consequents IS NULL AND (confidence < min_confidence) IS NOT TRUE
+    SELECT * FROM _rules_towards(q, min_confidence, max_consequent, redundant, _sorted_items(consequents))
+    WHERE consequents IS NOT NULL
     UNION ALL
-    SELECT * FROM _worked_out_rules(q, min_confidence, max_consequent, redundant, consequents)
-    WHERE NOT (_has_rows(q) AND max_consequent = 1 AND redundant AND consequents IS NULL);
+    -- A rule is redundant beside a simpler one even if that one is not asked for.
+    SELECT * FROM _improving_rules(q, max_consequent)
+    WHERE consequents IS NULL AND NOT redundant
+        AND confidence >= min_confidence AND ((q).containing = '{}' OR antecedent || consequent @> (q).containing)
+    UNION ALL
+    -- A plain comparison would make the joins inner ones, whose sizes the planner guesses far too low.
+    SELECT * FROM _stored_rules(q)
+    WHERE consequents IS NULL AND redundant AND _has_rows(q) AND max_consequent = 1 AND (confidence < min_confidence) IS NOT TRUE
+    UNION ALL
+    SELECT (rule).* FROM _family_rules(q, max_consequent)
+    WHERE consequents IS NULL AND redundant AND NOT (_has_rows(q) AND max_consequent = 1)
+        AND (rule).confidence >= min_confidence AND ((q).containing = '{}' OR (rule).antecedent || (rule).consequent @> (q).containing);
 END;
