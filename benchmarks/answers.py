@@ -5,9 +5,9 @@ count must.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property, reduce
-from itertools import combinations, pairwise
+from itertools import combinations, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,8 @@ Check = Callable[[Rows], bool]
 
 CUSTOMERS, BASKETS_A_DAY, FIRST_DAY = 50_000, 2_800, date(2025, 1, 1)
 """Basket `n` has the customer `n % CUSTOMERS`, and its day follows from `n // BASKETS_A_DAY`."""
+GROUPS = 5
+"""Its group is `n % GROUPS`."""
 PRICES = 7
 """A line of item `i` is worth `1 + i % PRICES`."""
 
@@ -65,10 +67,11 @@ def same_itemsets(expected: Callable[[], Counts]) -> Check:
 
 
 class Answers:
-    """For a shop whose baskets are numbered from 1, and its itemsets at the model's floors."""
+    """For baskets numbered from 1, with the deleted ones empty, and their itemsets at the model's floors."""
 
     def __init__(self, lines: Ragged, counts: Counts, floor: int) -> None:
         self.lines, self.counts, self.floor = lines, counts, floor
+        self.size = int(np.count_nonzero(lines.lengths))
 
     @cached_property
     def baskets(self) -> list[list[int]]:
@@ -105,12 +108,22 @@ class Answers:
 
         return bool(rows) and all(counted(*as_rule(row)) for row in rows)
 
-    def top_rules(self, measure: Callable[[Rule], float]) -> Check:
+    def top_rules(self, measure: Callable[[Rule], float], redundant: bool = True) -> Check:
         def check(rows: Rows) -> bool:
-            highest = sorted(map(measure, rules(self.counts)), reverse=True)[:10]
-            return self.some_rules(rows) and sorted(map(measure, map(as_rule, rows)), reverse=True) == highest
+            in_order = sorted(rules(self.counts), key=measure, reverse=True)
+            first = islice((rule for rule in in_order if redundant or self.improves(rule)), 10)
+            is_right = self.some_rules(rows) if redundant else self.improving_rules(rows)
+            return is_right and [measure(as_rule(row)) for row in rows] == list(map(measure, first))
 
         return check
+
+    def improving_rules(self, rows: Rows) -> bool:
+        return self.some_rules(rows) and all(self.improves(as_rule(row)) for row in rows)
+
+    def valued_rules(self, rows: Rows) -> bool:
+        return self.some_rules(rows) and all(
+            row.value == self.value(row.antecedent + row.consequent) for row in rows
+        )
 
     def pairs_of(self, item: str, floor: int) -> Iterator[Rule]:
         found = self.items_in(self.holding(item))
@@ -129,7 +142,7 @@ class Answers:
         def both(row: Any) -> int:
             left, right = (self.counts[frozenset(side)] for side in (row.antecedent, row.consequent))
             if row.antecedent_negated and row.consequent_negated:
-                return int(row.count - self.lines.size + left + right)
+                return int(row.count - self.size + left + right)
             return int((right if row.antecedent_negated else left) - row.count)
 
         return self.counts_are((row.antecedent + row.consequent, both(row)) for row in rows)
@@ -140,24 +153,42 @@ class Answers:
             bought.setdefault(number % CUSTOMERS, []).extend(self.baskets[number - 1])
         return mine(list(bought.values()), zmax=1)[frozenset([item])]
 
-    def sold(self, first: date, days: int) -> Counts:
-        start = (first - FIRST_DAY).days * BASKETS_A_DAY
-        numbers = range(max(start, 1), min(start + days * BASKETS_A_DAY, self.lines.size + 1))
-        return self.items_in(numbers)
+    def sold(self, items: Sequence[str], first_days: Iterable[int], days: int) -> list[int]:
+        """The baskets with these items in each of some periods, whose days are counted from the first."""
+        day = np.array(self.holding(*items)) // BASKETS_A_DAY
+        return [int(np.count_nonzero((first <= day) & (day < first + days))) for first in first_days]
 
     def trend(self, item: str, rows: Rows) -> bool:
-        weekly = all(self.sold(row.period, 7).get(frozenset([item]), 0) == row.count for row in rows)
-        return weekly and sum(row.count for row in rows) == self.counts[frozenset([item])]
+        weekly = self.sold([item], ((row.period - FIRST_DAY).days for row in rows), 7)
+        return weekly == [row.count for row in rows] and sum(weekly) == self.counts[frozenset([item])]
 
     def next_purchases(self, item: str, rows: Rows) -> bool:
-        following = (number + CUSTOMERS for number in self.holding(item))
-        true = self.items_in(number for number in following if number <= self.lines.size)
+        def following(number: int) -> Iterator[int]:
+            later = range(number + CUSTOMERS, self.lines.size + 1, CUSTOMERS)
+            return islice((each for each in later if self.baskets[each - 1]), 1)
+
+        true = self.items_in(each for number in self.holding(item) for each in following(number))
         return bool(rows) and all(true[frozenset([row.item])] == row.count for row in rows)
 
     def rising(self, rows: Rows) -> bool:
-        end = FIRST_DAY + timedelta(self.lines.size // BASKETS_A_DAY + 1)
-        before, after = (self.sold(end - timedelta(days), 28) for days in (56, 28))
+        """Of products or of pairs."""
+        end = self.lines.size // BASKETS_A_DAY + 1
         return bool(rows) and all(
-            (before.get(item := frozenset([row.item]), 0), after[item]) == (row.count_before, row.count_after)
+            self.sold(getattr(row, "items", None) or [row.item], (end - 56, end - 28), 28)
+            == [row.count_before, row.count_after]
+            for row in rows
+        )
+
+    def group_differences(self, rows: Rows) -> bool:
+        def counted(row: Any) -> bool:
+            inside = [str(number % GROUPS) == row.group_name for number in self.holding(*row.items)]
+            return (row.count, row.rest_count) == (inside.count(True), inside.count(False))
+
+        return bool(rows) and all(map(counted, rows))
+
+    def range_review(self, rows: Rows) -> bool:
+        return bool(rows) and all(
+            (row.count, row.customers, row.net_value)
+            == (len(self.holding(row.item)), self.customers(row.item), self.value([row.item]))
             for row in rows
         )

@@ -1,29 +1,35 @@
 """How fast questions are answered, beside mining afresh with pyfim: `python -m benchmarks.queries`."""
 
-from collections.abc import Iterator
+import argparse
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
+from math import ceil
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import fim
+import numpy as np
 import psycopg
 from psycopg.rows import namedtuple_row
 
 import incdb
 from benchmarks import answers, backend, datasets, recompute
-from benchmarks.answers import Answers, Check, Rows, as_rule, same_itemsets, same_rules
+from benchmarks.answers import Answers, Check, Rows, Rule, same_itemsets, same_rules
 from benchmarks.harness import heading, megabytes, row, seconds, timed, times
 from benchmarks.shop import Shop, shop
 from incdb.mining.ragged import Ragged
+from incdb.query.questions import QUESTIONS
 
 Questions = Iterator[tuple[str, Check]]
 
 BASKETS = 1_000_000
 PRODUCT = "1000"
 """No best-seller, but in more baskets than 98 products of a hundred."""
+BEST_SELLER = "39"
+REFRESHES = 300
 TENTH = "ARRAY(SELECT generate_series(10, {}, 10)::text)"
 READ_SEGMENT = "SELECT array_agg(item) FROM sales WHERE basket = ANY ({}::bigint[]) GROUP BY basket"
 MEDIAN_PRODUCT = """
@@ -32,9 +38,20 @@ MEDIAN_PRODUCT = """
 """
 DETAILS = f"""
     CREATE VIEW detailed AS
-    SELECT *, basket % {answers.CUSTOMERS} AS customer,
+    SELECT *, basket % {answers.CUSTOMERS} AS customer, basket % {answers.GROUPS} AS branch,
         date '{answers.FIRST_DAY}' + (basket / {answers.BASKETS_A_DAY})::int AS day
     FROM sales
+"""
+# Drawn baskets have no seasons and no local tastes. So two products take off together of late, in one group.
+SEASON = f"""
+    INSERT INTO sales SELECT DISTINCT basket, planted FROM sales, unnest('{{2000,3000}}'::int[]) AS planted
+    WHERE basket % {20 * answers.GROUPS} = 0
+        AND basket > (SELECT max(basket) FROM sales) - 20 * {answers.BASKETS_A_DAY}
+"""
+READ_NUMBERED = """
+    SELECT coalesce(items, '{}') FROM generate_series(1, (SELECT max(basket) FROM sales)) AS basket
+        LEFT JOIN (SELECT basket, array_agg(item) AS items FROM sales GROUP BY basket) AS sold USING (basket)
+    ORDER BY basket
 """
 COLUMNS = "Question", "Rows", "Time", "pyfim / incdb", "Server's memory"
 
@@ -68,7 +85,7 @@ def details_of(true: Answers, item: str) -> Questions:
 
 
 def of_the_shop(true: Answers) -> Questions:
-    counts, common = true.counts, true.lines.size // 1000
+    counts, common = true.counts, ceil(true.size / 1000)
     yield "count_of('{39,48}')", lambda rows: rows[0][0] == counts[frozenset(["39", "48"])]
     yield (
         "pairs('{32,36,38,39,41,48,65,89,170,225}')",
@@ -80,8 +97,9 @@ def of_the_shop(true: Answers) -> Questions:
     yield "rules(0.001, 0.5)", same_rules(answers.rules(counts, common, 0.5))
     yield "rules(0.001, redundant => false)", same_rules(filter(true.improves, answers.rules(counts, common)))
     yield "significant_rules(0.001)", true.some_rules
-    yield "rules ORDER BY lift DESC LIMIT 10", true.top_rules(lambda rule: rule[2] / (rule[3] * rule[4]))
-    yield "rules ORDER BY confidence DESC LIMIT 10", true.top_rules(lambda rule: rule[2] / rule[3])
+    for name, measure in ("lift", _lift), ("confidence", _confidence):
+        yield f"rules ORDER BY {name} DESC LIMIT 10", true.top_rules(measure)
+        yield f"rules(order_by => '{name}', top => 10)", true.top_rules(measure)
     yield "frequent_itemsets", same_itemsets(lambda: counts)
     yield "closed_itemsets", same_itemsets(partial(true.at_floor, target="c"))
     yield "maximal_itemsets", same_itemsets(partial(true.at_floor, target="m"))
@@ -89,24 +107,29 @@ def of_the_shop(true: Answers) -> Questions:
 
 
 def of_the_shop_in_detail(true: Answers) -> Questions:
-    yield (
-        "rules ORDER BY value DESC LIMIT 10",
-        lambda rows: (
-            true.some_rules(rows)
-            and all(each.value == true.value(each.antecedent + each.consequent) for each in rows)
-        ),
-    )
+    yield "rules ORDER BY value DESC LIMIT 10", true.valued_rules
+    yield "rules(order_by => 'value', top => 10)", true.valued_rules
     yield "rising()", true.rising
+    yield "rising_pairs()", true.rising
+    yield "group_differences()", true.group_differences
+    yield "range_review()", true.range_review
 
 
-def of_everything(true: Answers) -> Questions:
+def of_every_rule(true: Answers) -> Questions:
     yield "rules", same_rules(answers.rules(true.counts))
-    yield (
-        "rules(redundant => false) LIMIT 10",
-        lambda rows: true.some_rules(rows) and all(map(true.improves, map(as_rule, rows))),
-    )
+    yield "rules(redundant => false) LIMIT 10", true.improving_rules
+    yield "rules(redundant => false, top => 10)", true.top_rules(_confidence, redundant=False)
     yield "significant_rules()", true.some_rules
-    yield "companions()", partial(_companions, true, PRODUCT)
+    yield "significant_rules(redundant => false, top => 3)", true.improving_rules
+
+
+def _lift(rule: Rule) -> float:
+    """Divided by the number of baskets."""
+    return rule[2] / (rule[3] * rule[4])
+
+
+def _confidence(rule: Rule) -> float:
+    return rule[2] / rule[3]
 
 
 def _companions(true: Answers, item: str, rows: Rows) -> bool:
@@ -117,26 +140,51 @@ def _itemsets(true: Answers, rows: Rows) -> bool:
     return true.counts_are((each.items, each.count) for each in rows)
 
 
-def main(baskets: int = BASKETS) -> None:
+def main(baskets: int = BASKETS, brief: bool = False) -> None:
     retail = datasets.fimi("retail")
-    lines = datasets.resampled(retail, baskets)
-    with shop(lines) as made:
-        made.build()
-        made.connection.execute(DETAILS)
-        with incdb.connect(made.url, "details") as model:
-            price = f"1 + item % {answers.PRICES}"
-            model.attach("detailed", "basket", "item", value=price, customer="customer", time="day")
-        true, peer = _mined(made, lines, f"Questions at {baskets:,} baskets")
+    # A change adds seven baskets for every ten that it touches.
+    with (
+        shop(datasets.resampled(retail, (baskets - 70 * REFRESHES) * 100 // 107)) as made,
+        incdb.connect(made.url, "details") as details,
+    ):
+        lines = use(made, details, retail)
+        true, peer = _mined(made, lines, f"Questions at {np.count_nonzero(lines.lengths):,} baskets, in use")
         [[typical]] = made.connection.execute(MEDIAN_PRODUCT)
         for item in PRODUCT, typical:
             ask(made, peer, "incdb", rules_of_product(true, item), suggestions_for(true, item))
             ask(made, peer, "details", details_of(true, item))
+        ask(made, peer, "incdb", suggestions_for(true, BEST_SELLER))
+        ask(made, peer, "details", details_of(true, BEST_SELLER))
         ask(made, peer, "incdb", of_the_shop(true))
         ask(made, peer, "details", of_the_shop_in_detail(true))
-        ask(made, peer, "incdb", of_everything(true))
-        commands(made)
-        segments(made, baskets, (0.01, 0.001))
+        ask(made, peer, "incdb", of_every_rule(true))
+        if not brief:
+            ask(made, peer, "incdb", iter([("companions()", partial(_companions, true, PRODUCT))]))
+        commands(made, details, peer, brief)
+        if not brief:
+            segments(made, baskets, (0.01, 0.001))
+    if not brief:
+        small_shop(retail)
 
+
+def use(made: Shop, details: incdb.Model, base: Ragged) -> Ragged:
+    """Build both models, and put them through one large change and many small. Gives the baskets."""
+    made.build()
+    made.connection.execute(DETAILS)
+    price = f"1 + item % {answers.PRICES}"
+    details.attach("detailed", "basket", "item", value=price, customer="customer", time="day", group="branch")
+    changes = [partial(made.change, base, size) for size in (made.last // 10, *[100] * REFRESHES)]
+    for change in (*changes, partial(made.connection.execute, SEASON)):
+        change()
+        made.model.refresh()
+        details.refresh()
+    baskets = [items for (items,) in made.connection.execute(READ_NUMBERED, binary=True)]
+    return Ragged.of_lengths(
+        np.array([*map(len, baskets)]), np.fromiter(chain.from_iterable(baskets), np.uint32)
+    )
+
+
+def small_shop(retail: Ragged) -> None:
     with shop(retail) as made:
         made.build(min_count=10)
         made.rest()
@@ -176,33 +224,44 @@ def ask(made: Shop, peer: float, model: str, *lists: Questions) -> None:
         row(f"`{question}`", size, seconds(took), times(peer / took), megabytes(peak))
 
 
-def commands(made: Shop) -> None:
-    heading("Through Python and the command line", "Question", "Time")
-    for order in "lift", "support":
-        took = median(timed(partial(made.model.rules, order_by=order, top=10)) for _ in range(3))
-        row(f'`model.rules(order_by="{order}", top=10)`', seconds(took))
-    with TemporaryDirectory() as folder:
-        for command in (
-            f"companions {PRODUCT}",
-            "rules",
-            "rules --order-by lift --top 10",
-            "rules --no-redundant --significant --top 3",
-        ):
-            row(f"`incdb {command}`", seconds(made.command(*command.split())[0]))
-        row("`incdb report`", seconds(made.command("report", str(Path(folder, "report.html")))[0]))
-    row("`model.substitutes_by_item()`", seconds(timed(made.model.substitutes_by_item)))
+def commands(made: Shop, details: incdb.Model, peer: float, brief: bool) -> None:
+    def show(question: str, work: Callable[[], object]) -> None:
+        took = usual_time(work)
+        row(f"`{question}`", seconds(took), times(peer / took))
+
+    def command(line: str, *more: str) -> None:
+        show(f"incdb {line}", partial(made.command, *line.split(), *more))
+
+    heading("Through Python and the command line", "Question", "Time", "pyfim / incdb")
+    for order in QUESTIONS["rules"]["order_by"].choices:
+        name, model = ("details", details) if "value" in order else ("incdb", made.model)
+        show(f'model.rules(order_by="{order}", top=10)', partial(model.rules, order_by=order, top=10))
+        command(f"rules --order-by {order} --top 10", "--model", name)
+    for line in (
+        f"companions {PRODUCT}",
+        "rules",
+        "rules --no-redundant --top 10",
+        "rules --no-redundant --significant --top 3",
+    ):
+        command(line)
+    if not brief:
+        with TemporaryDirectory() as folder:
+            command("report", str(Path(folder, "report.html")))
+        show("model.substitutes_by_item()", made.model.substitutes_by_item)
+
+
+def usual_time(work: Callable[[], object]) -> float:
+    """Seconds. Quick work is done again."""
+    took = timed(work)
+    return took if took > 1 else median(timed(work) for _ in range(3))
 
 
 def clock(made: Shop, source: str) -> tuple[int, float]:
-    """The rows, and the seconds to work them out without sending them. A quick question is asked again."""
+    """The rows, and the seconds to work them out without sending them."""
+    query = f"SELECT count(*) FROM (SELECT * FROM {source} OFFSET 0) AS answer"
     sizes: list[int] = []
-
-    def ask() -> None:
-        query = f"SELECT count(*) FROM (SELECT * FROM {source} OFFSET 0) AS answer"
-        sizes.append(made.connection.execute(query).fetchall()[0][0])
-
-    took = timed(ask)
-    return sizes[0], took if took > 1 else median(timed(ask) for _ in range(3))
+    took = usual_time(lambda: sizes.append(made.connection.execute(query).fetchall()[0][0]))
+    return sizes[0], took
 
 
 def segments(made: Shop, baskets: int, supports: tuple[float, ...]) -> None:
@@ -229,4 +288,9 @@ def segments(made: Shop, baskets: int, supports: tuple[float, ...]) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.queries", description=__doc__)
+    parser.add_argument("--baskets", type=int, default=BASKETS, help="from 200,000 up")
+    parser.add_argument(
+        "--brief", action="store_true", help="no lists of every product, segments or closed store"
+    )
+    main(**vars(parser.parse_args()))
