@@ -30,7 +30,7 @@ FOR_A_CART = {
 }
 STOCK = f"""
     CREATE TABLE stock (item text PRIMARY KEY);
-    INSERT INTO stock SELECT item FROM incdb.item_counts() UNION ALL
+    INSERT INTO stock SELECT code FROM incdb.item WHERE level = 0 UNION ALL
     SELECT 'new ' || n FROM generate_series(1, {SELLABLE}) AS n LIMIT {SELLABLE}
 """
 
