@@ -92,10 +92,11 @@ def million(curves: Curves) -> float:
     base = datasets.fimi("retail")
     with shop(datasets.resampled(base, MILLION)) as sales:
         build, recompute = first_builds(sales)
-        larger("The model on disk as first built, beside the sales", *on_disk(sales))
+        first, source = on_disk(sales)
+        larger("The model on disk as first built, beside the sales", first, source)
         curves.by_history[MILLION] = curves.by_change[100] = small_refresh(sales, 100), recompute
         faster("100 changes, running worker, new model", *curves.by_history[MILLION])
-        long_use(sales)
+        long_use(sales, first)
 
         [tenth] = sales.refreshes(base, MILLION // 10, 1)
         hundred, one = small_refresh(sales, 100), small_refresh(sales, 1)
@@ -130,9 +131,8 @@ def first_builds(sales: Shop) -> tuple[float, float]:
     return took
 
 
-def long_use(sales: Shop) -> None:
+def long_use(sales: Shop, first: float) -> None:
     """Enough refreshes for most blocks to be rewritten, back to back, with only autovacuum to tidy up."""
-    first, _ = on_disk(sales)
     took = sales.refreshes(datasets.fimi("retail"), 100, 3000)
     in_use, _ = on_disk(sales)
     longer("100 changes, mean of 3,000 in a row, beside their median", mean(took), median(took))
