@@ -173,11 +173,13 @@ def use(made: Shop, details: incdb.Model, base: Ragged) -> Ragged:
     made.connection.execute(DETAILS)
     price = f"1 + item % {answers.PRICES}"
     details.attach("detailed", "basket", "item", value=price, customer="customer", time="day", group="branch")
-    changes = [partial(made.change, base, size) for size in (made.last // 10, *[100] * REFRESHES)]
-    for change in (*changes, partial(made.connection.execute, SEASON)):
-        change()
+    for size in made.last // 10, *[100] * REFRESHES:
+        made.change(base, size)
         made.model.refresh()
         details.refresh()
+    made.connection.execute(SEASON)
+    made.model.refresh()
+    details.refresh()
     baskets = [items for (items,) in made.connection.execute(READ_NUMBERED, binary=True)]
     return Ragged.of_lengths(
         np.array([*map(len, baskets)]), np.fromiter(chain.from_iterable(baskets), np.uint32)
