@@ -6,7 +6,7 @@ VENV ?= .venv
 RUN = $(VENV)/bin/python
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: help demo test lint bench bench-paper soak postgres
+.PHONY: help demo test test-systems lint bench bench-paper soak postgres
 .NOTPARALLEL:
 
 help: ## list these targets
@@ -16,7 +16,10 @@ demo: $(VENV)/has-incdb $(if $(INCDB_URL),,postgres) ## mine a small shop, chang
 	@$(VENV)/bin/incdb demo $(ARGS)
 
 test: $(VENV)/has-extra-test $(if $(INCDB_TEST_URL),,postgres) ## run the tests
-	$(RUN) -m pytest -n auto --maxprocesses 8 --dist worksteal -rsfE $(ARGS)
+	$(RUN) -m pytest -n auto --maxprocesses 8 --dist worksteal -rsfE --ignore tests/systems $(ARGS)
+
+test-systems: $(VENV)/has-extra-test $(VENV)/has-extra-systems postgres ## run the guides against django-oscar and Tryton
+	$(RUN) -m pytest -n 2 --dist loadfile -rsfE tests/systems $(ARGS)
 
 lint: $(VENV)/has-extra-lint $(VENV)/has-extra-dask $(VENV)/has-extra-bench ## run ruff, mypy and the import linter
 	$(RUN) -m ruff check
