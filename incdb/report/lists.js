@@ -19,9 +19,9 @@ function itemsIn(row, name) {
   return [row[name] ?? []].flat().map((code, index) => ({ code, name: names[index] ?? code }));
 }
 
-// A product's code follows its name, since products can share one.
+// A product's code follows its name, since products can share one, unless it only repeats the name.
 function itemLinks(items, level, separator = " + ") {
-  const named = ({ code, name }) => [itemLink(code, name, level), name !== code && ["\u00a0", element("code", {}, code)]];
+  const named = ({ code, name }) => [itemLink(code, name, level), String(wordsOf(name)) !== String(wordsOf(code)) && ["\u00a0", element("code", {}, code)]];
   return joined(items.map(named), separator);
 }
 
@@ -239,14 +239,8 @@ function delisting(of) {
       ? `At risk are its ${what} to unknown customers, and to those who have never bought one of these substitutes.`
       : `The sales name no customers, so nobody is known to buy a substitute, and all its ${what} are at risk.`,
     load,
-    above: ({ own = {} }) =>
-      figures(
-        ["At risk", atRisk.show(own.at_risk), atRisk.hint],
-        ["Its customers", whole(own.customers)],
-        ["Average whole basket", money(own.basket_value), IN_MONEY],
-        ["Bought alone", percent(own.alone), "of its baskets"],
-      ),
-    columns: [itemsColumn("substitute", "Substitute"), column("shared_level"), column("shared_customers"), TOGETHER],
+    above: ({ own = {} }) => figures(["At risk", atRisk.show(own.at_risk), atRisk.hint], ["Its customers", whole(own.customers)]),
+    columns: [itemsColumn("substitute", "Substitute"), column("shared_level"), column("shared_customers")],
   });
 }
 

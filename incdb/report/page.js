@@ -63,7 +63,7 @@ async function showHeading() {
     segment.length > 0 && `Only the baskets ${segment.join(" ")}.`,
     within && `Only the category ${within}.`,
     least.length > 0 && `Only rules with at least ${least.join(" and ")}.`,
-    state.knowledge_date && `Updated on ${moment(state.knowledge_date)}.`,
+    state?.knowledge_date && `Updated on ${moment(state.knowledge_date)}.`,
   ];
   byId("scope").textContent = nodes(sentences).join(" ");
   byId("made").replaceChildren("Made by incdb. ", link({ view: "refreshes" }, "Recent updates"));
@@ -133,8 +133,8 @@ function showFilters() {
 
 // A name that two levels have means the finer category, so it is offered once.
 async function offerChoices() {
-  const groups = shop.has_group ? (await groupSizes()).rows.map(({ group_name }) => group_name) : [];
-  const levels = await Promise.all(shop.levels.map((level) => ask("page_items", { level, ...UNFILTERED })));
+  const groups = shop.has_group ? (await fetched("page_groups")).rows.map(({ group_name }) => group_name) : [];
+  const levels = await Promise.all(shop.levels.map((level) => fetched(`page_items?${query({ level })}`)));
   const categories = new Set(levels.flatMap(({ rows }) => rows.map(({ item }) => item)));
   for (const [select, names] of [[choices.groups, groups], [choices.within, [...categories]]]) {
     names.sort(new Intl.Collator("en", { numeric: true }).compare);
@@ -151,10 +151,9 @@ function choose(parts) {
   showView();
 }
 
-byId("filters").onchange = () => {
-  if (!byId("filters").checkValidity()) return;
-  const [groups, since, last, within] = ["groups", "since", "last", "within"].map((name) => choices[name].value || null);
-  choose({ groups, since, until: last && daysLater(last, 1), within });
+byId("filters").onchange = ({ target }) => {
+  const value = target.value || null;
+  if (target.checkValidity()) choose(target.name === "last" ? { until: value && daysLater(value, 1) } : { [target.name]: value });
 };
 choices.clear.onclick = () => choose(UNFILTERED);
 
@@ -209,10 +208,10 @@ async function catchUp() {
   warn(warning(state));
   if (!isNew) return;
   asked.clear();
-  // The reader may move on meanwhile, which drops the open questions. So these are asked on their own.
+  // The reader may move on meanwhile, which drops the open questions. So this is asked on its own, like the choices.
   [shop] = (await fetched("page_shop")).rows;
-  await (main.querySelector("section") ? Promise.all([showHeading(), updatePanels()]) : showView());
-  await offerChoices().catch(() => null);
+  const drawn = main.querySelector("section") ? [showHeading(), updatePanels()] : [showView()];
+  await Promise.all([...drawn, offerChoices()]);
 }
 
 history.scrollRestoration = "manual";

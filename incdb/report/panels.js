@@ -39,6 +39,7 @@ function column(name, more) {
   return { show: FORMATS[described.kind] ?? ((value) => value), ...described };
 }
 
+const TOO_FEW_TO_SORT = 5;
 const isText = ({ kind }) => !(kind in FORMATS) || kind === "date" || kind === "moment";
 
 // `columns` may hold false for none, and one with no value in any row is left out. `details` gives what a click on a
@@ -72,7 +73,7 @@ function listPanel({ title, about, load, columns, details, above, folded, orders
     function heading(each) {
       const words = [each.heading, " ", each.hint && element("small", {}, each.hint)];
       const sortBy = () => change({ sort: each.name, rising: each === sortColumn ? !isRising : isText(each), page: null });
-      const sorts = rows.length > 1 && !section.isPrinted && (orders?.includes(each.name) ?? true);
+      const sorts = rows.length > TOO_FEW_TO_SORT && !section.isPrinted && (orders?.includes(each.name) ?? true);
       const ariaSort = each !== sortColumn ? null : isRising ? "ascending" : "descending";
       return element("th", { className: isText(each) ? "text" : "number", ariaSort }, sorts ? button(words, sortBy) : words);
     }

@@ -3,10 +3,6 @@
 -- A `subject` is a product, or a category of the `level`. The live page names one. The offline report leaves it NULL,
 -- and gets the same rows for every subject at once.
 
-CREATE FUNCTION _subjects(subject text, level int) RETURNS text[]
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN CASE WHEN subject IS NULL THEN ARRAY(SELECT code FROM item WHERE level = $2) ELSE ARRAY[subject] END;
-
 -- The finest period of which a chart can show all the sales.
 CREATE FUNCTION _chart_period(days int) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -93,6 +89,7 @@ SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_pl
 #variable_conflict use_column
 DECLARE
     shop CONSTANT baseline := _baseline(_level_of(NULL), _segment('The page', NULL, groups, since, until));
+    q CONSTANT question := _question(NULL, min_support, NULL, CASE WHEN pairs THEN 2 END, NULL, shop.segment);
     wanted CONSTANT text[] := _within(within, NULL);
     measures CONSTANT text[] := CASE
         WHEN measure IS NOT NULL THEN ARRAY[measure]
@@ -102,9 +99,7 @@ DECLARE
 BEGIN
     RETURN QUERY
     WITH found AS MATERIALIZED (
-        SELECT * FROM _rules_of(
-            _question(NULL, min_support, NULL, CASE WHEN pairs THEN 2 END, NULL, shop.segment), min_confidence, 1, true, NULL
-        )
+        SELECT * FROM _rules_of(q, min_confidence, 1, true, NULL)
         WHERE (pairs IS NOT TRUE OR (antecedent_count, antecedent COLLATE "C") < (consequent_count, consequent))
             AND (wanted IS NULL OR EXISTS (SELECT FROM unnest(antecedent || consequent) AS item WHERE item = ANY (wanted)))
     ), leader AS (
@@ -126,8 +121,32 @@ END $$;
 COMMENT ON FUNCTION page_rules IS 'For the page: the leading rules by a measure, with their customers.';
 CALL _open_to_readers('page_rules');
 
--- A product's `companions`, or the categories that go with a category. `dependence` is the confidence of the rule in
--- the other direction: the share of the companion's baskets that hold the subject.
+-- Each category's first five partners, by their baskets beyond chance. They are pairs that pass the test of evidence.
+CREATE FUNCTION _partners(subject text, shop baseline)
+RETURNS TABLE (own text, other text, count int, customers int, confidence float8, dependence float8, adjusted_lift float8)
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    WITH ranked AS (
+        SELECT *, row_number() OVER (
+            PARTITION BY own COLLATE "C" ORDER BY count * (1 - 1 / adjusted_lift) DESC, other COLLATE "C"
+        ) AS place
+        FROM _real_pairs(
+            _question((shop).model.name, NULL, NULL, 2, array_remove(ARRAY[subject], NULL), (shop).segment),
+            shop, (shop).model.items, 0, NULL
+        ), LATERAL (
+            VALUES (antecedent, consequent, antecedent_count, consequent_count), (consequent, antecedent, consequent_count, antecedent_count)
+        ) AS sides (own, other, own_count, other_count)
+        WHERE subject IS NULL OR own = subject
+    ), judged AS MATERIALIZED (
+        SELECT * FROM (SELECT DISTINCT antecedent, consequent FROM ranked WHERE place <= 5) AS listed,
+            _buyers_of(ARRAY[antecedent, consequent], shop)
+    )
+    SELECT own, other, count, customers, count::float8 / own_count, count::float8 / other_count, adjusted_lift
+    FROM ranked JOIN judged USING (antecedent, consequent) WHERE place <= 5 AND enough ORDER BY own COLLATE "C", place;
+END;
+
+-- A product's `companions`, or a category's partners. `dependence` is the confidence of the rule in the other
+-- direction: the share of the companion's baskets that hold the subject.
 CREATE FUNCTION page_companions(
     subject text DEFAULT NULL, level text DEFAULT NULL, groups text[] DEFAULT NULL, since date DEFAULT NULL, until date DEFAULT NULL
 ) RETURNS TABLE (
@@ -140,60 +159,56 @@ DECLARE
     m CONSTANT levels := _level_of(level);
     segment CONSTANT int[] := _segment('The page', NULL, groups, since, until);
     size CONSTANT float8 := coalesce(cardinality(segment), (SELECT baskets FROM settings));
-    subjects CONSTANT text[] := _subjects(subject, m.level);
 BEGIN
     IF m.level = 0 THEN
         RETURN QUERY
         SELECT item, companion, count, customers, confidence, lift * round(count / confidence) / size, adjusted_lift, via, weak
         FROM companions(subject, groups => groups, since => since, until => until);
     ELSE
-        RETURN QUERY
-        SELECT each.subject, (found).code, (found).count, (found).customers, (found).confidence,
-            (found).count::float8 / (found).alone, (found).adjusted_lift, NULL, false
-        FROM _companions_of_each(subjects, ARRAY[m.level::int], 5, _baseline(m, segment, cardinality(subjects))) AS each
-        WHERE NOT (found).weak ORDER BY each.subject COLLATE "C", (found).rank;
+        RETURN QUERY SELECT *, NULL, false FROM _partners(subject, _baseline(m, segment));
     END IF;
 END $$;
 COMMENT ON FUNCTION page_companions IS 'For the page: what belongs with a product or category, and how much it depends on it.';
 CALL _open_to_readers('page_companions');
 
--- A row for each of a product's first three substitutes, or one row if it has none. The columns from `customers` on are
--- the product's own, as `range_review` has them.
+-- A row for each of a product's first three substitutes, or one row if it has none. `customers` and `at_risk` are the
+-- product's own, as `range_review` has them. One pass over the baskets gives them for every product.
 CREATE FUNCTION page_delisting(subject text DEFAULT NULL)
-RETURNS TABLE (
-    item text, substitute text, shared_level text, shared_customers int, count int,
-    customers int, basket_value numeric, alone float8, at_risk numeric
-)
-LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
-SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_custom_plan SET work_mem = '64MB' AS $$
+RETURNS TABLE (item text, substitute text, shared_level text, shared_customers int, customers int, at_risk numeric)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT
+SET jit = off SET plan_cache_mode = force_custom_plan SET enable_nestloop = off SET enable_mergejoin = off SET work_mem = '64MB' AS $$
 #variable_conflict use_column
 DECLARE
-    m CONSTANT levels := _level_of(NULL);
-    shop CONSTANT baseline := _baseline(m);
-    products CONSTANT text[] := _subjects(subject, 0);
+    products CONSTANT text[] := ARRAY(SELECT code FROM item WHERE level = 0 AND (subject IS NULL OR code = subject));
+    fewest CONSTANT int := _least_count();
+    valued CONSTANT boolean := (_level_of(NULL)).valued;
 BEGIN
     RETURN QUERY
     WITH stand_in AS MATERIALIZED (
-        SELECT * FROM _ranked_substitutes(products, 3, 1)
-    ), buyer AS MATERIALIZED (
-        SELECT code, unnest(_customers(code)) AS customer
-        FROM (SELECT item FROM stand_in UNION SELECT substitute FROM stand_in) AS listed (code)
+        SELECT _item_id(item) AS id, _item_id(substitute) AS other, rank, substitute, distance FROM _ranked_substitutes(products, 3, 1)
+    ), wanted AS (
+        SELECT _item_id(subject) AS id UNION SELECT other FROM stand_in
+    ), bought AS MATERIALIZED (
+        SELECT id, customer, sum(coalesce(amount, 1)) AS amount FROM (
+            SELECT customer COLLATE "C", unnest(items) AS id, unnest(amounts) AS amount FROM basket
+            WHERE subject IS NULL OR tid = ANY (ARRAY(SELECT unnest(_tids_of_item(id)) FROM wanted))
+        ) AS line
+        WHERE subject IS NULL OR id IN (TABLE wanted) GROUP BY id, customer
+    ), buys_both AS MATERIALIZED (
+        SELECT own.id, other, own.customer FROM stand_in JOIN bought AS own USING (id)
+        WHERE EXISTS (SELECT FROM bought WHERE id = other AND customer = own.customer)
     ), shared AS (
-        SELECT item, substitute, count(*)::int AS customers
-        FROM stand_in JOIN buyer AS one ON one.code = item JOIN buyer AS other ON (other.code, other.customer) = (substitute, one.customer)
-        GROUP BY item, substitute HAVING count(*) >= shop.fewest_shown
-    ), stake AS MATERIALIZED (
-        SELECT code AS item, figures.*
-        FROM item LEFT JOIN (SELECT item AS code, array_agg(substitute) AS substitutes FROM stand_in GROUP BY 1) AS listed USING (code)
-            LEFT JOIN LATERAL _at_stake(id, _item_ids(substitutes), shop) AS figures ON count >= shop.fewest_shown
-        WHERE level = 0 AND (subject IS NULL OR code = subject)
+        SELECT id, other, count(*)::int AS shared_customers FROM buys_both GROUP BY id, other HAVING count(*) >= fewest
+    ), stake AS (
+        SELECT id, count(customer)::int AS customers, coalesce(sum(amount) FILTER (WHERE is_safe IS NULL), 0) AS at_risk
+        FROM bought LEFT JOIN (SELECT DISTINCT id, customer, true AS is_safe FROM buys_both) AS safe USING (id, customer)
+        GROUP BY id
     )
-    SELECT item, substitute, level.name, shared.customers,
-        CASE WHEN substitute IS NOT NULL THEN (SELECT count FROM _shortfall(ARRAY[item, substitute], m)) END,
-        CASE WHEN shop.knows_most_customers IS NOT NULL AND stake.customers >= shop.fewest_shown THEN stake.customers END,
-        _as_value(round(basket_amount)), alone, CASE WHEN m.valued THEN _as_value(at_risk) ELSE at_risk END
-    FROM stake LEFT JOIN stand_in USING (item) LEFT JOIN shared USING (item, substitute) LEFT JOIN level ON level.level = distance
-    ORDER BY item COLLATE "C", rank;
+    SELECT code, substitute, level.name, shared_customers, CASE WHEN customers >= fewest THEN customers END,
+        CASE WHEN count < fewest THEN NULL WHEN valued THEN _as_value(at_risk) ELSE at_risk END
+    FROM item JOIN stake USING (id) LEFT JOIN stand_in USING (id) LEFT JOIN shared USING (id, other)
+        LEFT JOIN level ON level.level = distance
+    WHERE item.level = 0 AND (subject IS NULL OR code = subject) ORDER BY code COLLATE "C", rank;
 END $$;
 COMMENT ON FUNCTION page_delisting IS 'For the page: what could replace a product and why, and what delisting it would put at risk.';
 CALL _open_to_readers('page_delisting');

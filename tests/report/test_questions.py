@@ -1,0 +1,46 @@
+"""The page's own questions agree with the public ones, and give for one subject what they give for all."""
+
+import pytest
+
+from incdb.query.columns import COLUMNS
+from incdb.query.questions import QUESTIONS
+from tests.report.shops import GIN
+
+
+@pytest.mark.parametrize(
+    ("name", "subject", "level"),
+    [
+        *((name, GIN, {}) for name in ("page_items", "page_companions", "page_next", "page_trend")),
+        *((name, "bakery", {"level": "aisle"}) for name in ("page_items", "page_companions", "page_trend")),
+        ("page_delisting", "cola", {}),
+    ],
+)
+def test_one_subjects_rows_are_its_part_of_all(grocer, name, subject, level):
+    query = f"SELECT * FROM {name}(subject => %(subject)s{', level => %(level)s' * bool(level)})"
+    one, every = (grocer.sql(query, {"subject": each, **level}).fetchall() for each in (subject, None))
+    assert one and one == [row for row in every if row[0] == subject]
+
+
+def test_delisting_has_the_range_reviews_figures(grocer, retail):
+    for shop in (grocer, retail):
+        reviewed = shop.sql(
+            "SELECT item, substitute, customers, at_risk FROM range_review(top => 200)"
+        ).fetchall()
+        listed = shop.sql("SELECT item, substitute, customers, at_risk FROM page_delisting()").fetchall()
+        first = {row[0]: row for row in reversed(listed)}
+        assert len(reviewed) > 50
+        assert [first[item] for item, *_ in reviewed] == reviewed
+
+
+def test_dependence_is_the_other_directions_confidence(grocer):
+    for row in grocer.model.ask("page_companions"):
+        if row.via is None:
+            assert row.dependence == pytest.approx(row.count / grocer.model.count_of(row.companion))
+
+
+def test_every_column_has_a_plain_heading(grocer):
+
+    asked = [name for name in QUESTIONS if name.startswith("page_")]
+    assert {
+        column for name in asked for column in grocer.model.ask(name, names=True).columns
+    } <= COLUMNS.keys()
