@@ -44,7 +44,7 @@ USABLE = """
 """
 OWN_TO_A_MODEL = {"knowledge_date", "duration", "lag", "health"}
 OVER_MANY = {"shared_customers", "basket_value"}
-"""These differ between the twins, and are over all of some customers' trips, or all of a product's baskets."""
+"""These differ between the twins, but cover all trips of some customers, or all baskets of a product."""
 
 
 @pytest.fixture
