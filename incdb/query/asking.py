@@ -81,6 +81,8 @@ class Asking:
     def _answer(self, question: Question, given: Given, names: bool, notes: bool) -> Rows:
         """Call it in a snapshot."""
         values = question.checked(given)
+        if question.for_storefront:
+            names = notes = False
         unread, top = _unread.get(), None
         if notes and unread is None and not question.for_each(values):
             top = values.get("top", question.top)

@@ -44,6 +44,8 @@ class Question:
     """Its items are products even when it is given a `level`."""
     needs_baskets: bool = False
     """It shows single baskets, so a plain reader may not ask it."""
+    for_storefront: bool = False
+    """Its rows come with their names. It gets no notes, since one might hold a figure."""
     savable: bool = False
     source: Callable[[sql.Composed, Given], sql.Composable] | None = None
     """What to read instead of the function's call. It gets that call, and the checked arguments."""

@@ -13,7 +13,6 @@ from incdb.query.asking import Asking
 from incdb.query.question import Given, Question
 from incdb.query.questions import QUESTIONS
 from incdb.query.rows import Rows
-from incdb.server.access import OFFERS
 from incdb.server.limits import Limits
 
 T = TypeVar("T")
@@ -64,11 +63,7 @@ class Reader(Asking):
 
     def answer(self, question: Question, given: Given, names: bool) -> Answer:
         with self.plainly():
-            if "customer" in given:
-                # The storefront vouches for its customer, so the role's own rights decide.
-                self.db.execute("SET LOCAL incdb.plain_reader = off")
-            # Offers fill their places, so there is nothing to explain, and a note might hold a figure.
-            rows = self._answer(question, given, names, notes=question.name != OFFERS)
+            rows = self._answer(question, given, names, notes=True)
             knowledge_date = self.db.value("SELECT knowledge_date FROM health")
         more = [f"These are the first {len(rows):,}. For more, give a higher top."] * rows.is_cut
         return Answer(knowledge_date, rows, [*rows.notes, *more])

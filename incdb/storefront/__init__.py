@@ -1,7 +1,5 @@
 """What a storefront asks."""
 
-from typing import Any
-
 from incdb.query.arguments import Items
 from incdb.query.asking import Asking
 from incdb.query.rows import Rows
@@ -29,8 +27,3 @@ class Storefront(Asking):
         from incdb.storefront.evaluation import evaluate
 
         return evaluate(self.db, top, carts)
-
-    def ask(self, name: str, /, *, names: bool = False, notes: bool = False, **given: Any) -> Rows:
-        """Offers come with their names, and get no notes, which take questions closed to a storefront."""
-        plain = name in ("offers", "all_pages")
-        return super().ask(name, names=names and not plain, notes=notes and not plain, **given)

@@ -45,11 +45,13 @@ class Past(NamedTuple):
     trials: list[Trial]
 
     def best_sellers(self, top: int) -> list[list[str]]:
-        ranked = dict.fromkeys(self.db.value(statement("query/evaluation.best_sellers"), top + LONGEST_CART))
+        ranked = dict.fromkeys(
+            self.db.value(statement("storefront/evaluation.best_sellers"), top + LONGEST_CART)
+        )
         return [[item for item in ranked if item not in trial.cart][:top] for trial in self.trials]
 
     def offers(self, top: int, *, personal: bool = False) -> list[list[str]]:
-        query = statement("query/evaluation.offers")
+        query = statement("storefront/evaluation.offers")
         return [
             self.db.value(query, cart, top, customer if personal else None)
             for cart, _, customer in self.trials
@@ -71,15 +73,15 @@ def before_latest(db: Database, carts: int) -> Iterator[Past]:
     model = sql.Identifier(db.schema)
     past = Database(db.url, f"incdb_evaluation_{secrets.token_hex(4)}", db.limits)
     with closing(past), past.transaction(past.patience), past.savepoint(keep=False):
-        if not past.value(statement("query/evaluation.may_create")):
+        if not past.value(statement("storefront/evaluation.may_create")):
             raise Error(
                 "evaluate works in a schema of its own, which it never commits. Run it on the primary"
                 " server, as a role that has CREATE on the database."
             )
-        latest = past.execute(compose("query/evaluation.latest", model=model), [carts]).fetchall()
+        latest = past.execute(compose("storefront/evaluation.latest", model=model), [carts]).fetchall()
         if latest:
             schema.create(past)
-            past.execute(compose("query/evaluation.copy", model=model, first=latest[0].tid))
+            past.execute(compose("storefront/evaluation.copy", model=model, first=latest[0].tid))
         if not latest or not past.value("SELECT baskets FROM settings"):
             raise Error(
                 "evaluate needs baskets of two items or more, and earlier ones to learn from. Load more"

@@ -31,9 +31,8 @@ def scores(baskets, cart):
         weighed = [(shared[key] ** 2 / (len(baskets[key]) + 20) ** 3, key) for key in keys]
         ballot = sorted(weighed, reverse=True)[: 750 // len(held)]
         total = sum(weight for weight, _ in ballot) * (1 + 30 / len(ballot))
-        lightest = 0.2 * sum(weight for weight, _ in ballot) / len(ballot)
         for item in counts.keys() - set(cart):
-            votes = [weight for weight, key in ballot if item in baskets[key] and weight > lightest]
+            votes = [weight for weight, key in ballot if item in baskets[key]]
             if len(votes) >= (1 if counts[voter] < 20 else 2):
                 share = sum(votes) / total * len(votes) / (len(votes) + 3)
                 squares[item] += share**2 * log(1 + len(baskets) / counts[voter])

@@ -11,6 +11,7 @@ from incdb.query.questions import QUESTIONS
 
 OPTIONS = {"value": "price", "customer": "customer", "time": "at", "group": "store", "min_count": 5}
 GIVEN = {
+    "kind": "page",
     "items": ["printer"],
     "antecedent": ["printer"],
     "cart": ["printer", "p3"],
@@ -34,7 +35,7 @@ def answers(model):
     found = {
         name: model.ask(name, **{each.name: GIVEN[each.name] for each in question.arguments if each.required})
         for name, question in QUESTIONS.items()
-        if name not in SHOW_KEYS
+        if name not in {*SHOW_KEYS, "refreshes"}
     }
     found["for a customer"] = model.recommend("p1", customer=7)
     found["of one product"] = model.substitutes(containing="p5")

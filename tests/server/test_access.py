@@ -14,12 +14,11 @@ import pytest
 
 from incdb.query.arguments import ITEMS
 from incdb.server.reader import SERVED
-from tests.query.test_plain_reader import OF_CUSTOMERS, OWN_TO_A_MODEL, SINGLES
+from tests.query.test_plain_reader import OVER_MANY, OWN_TO_A_MODEL, SINGLES
 from tests.query.test_plain_reader import reader as reader
 from tests.server.shop import AS_STOREFRONT, NO_TOKEN, OPEN, READER, refusal, required
 
-MAY_DIFFER = {*OWN_TO_A_MODEL, *OF_CUSTOMERS, "basket_value"}
-"""The last is a mean over two or more whole baskets."""
+MAY_DIFFER = OWN_TO_A_MODEL | OVER_MANY
 SETS = [["p"], ["t"], ["p", "q"], ["t", "u"], ["c", "p", "t"]]
 VARIED = {
     **dict.fromkeys(("items", "cart"), SETS),
@@ -197,3 +196,10 @@ def test_under_a_storefronts_role_it_gives_what_that_may_see(mined, role, serve)
         f"/api/{name}{suffix}" for name in ("health", "offers") for suffix in ("", ".csv", ".xlsx")
     }
     assert [refusal(client.get(f"/api/{name}"))[0] for name in ("rules", "status")] == [403, 403]
+
+
+def test_naming_a_customer_shows_no_one_elses_basket(mined, serve):
+    model = mined("xy x ab ab", customer="basket")
+    assert ("y", "cart") in [(offer.item, offer.reason) for offer in model.offers("cart", "x", customer=3)]
+    offers = serve().get("/api/offers?kind=cart&items=x&customer=3", headers=AS_STOREFRONT).json()["rows"]
+    assert {offer["item"]: offer["reason"] for offer in offers} == {"a": "cart", "b": "cart", "y": "popular"}

@@ -18,6 +18,7 @@ declare(
     Argument("customer", TEXT._replace(metavar="ID"), "whose cart it is, or who may buy again"),
     *(CHANNEL, EXCLUDE),
     top=10,
+    for_storefront=True,
 )
 declare(
     "all_pages",
@@ -25,4 +26,5 @@ declare(
     *(HOW_MANY, CHANNEL, EXCLUDE),
     top=10,
     for_each=lambda _: True,
+    for_storefront=True,
 )

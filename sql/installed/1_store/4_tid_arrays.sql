@@ -78,29 +78,44 @@ BEGIN
     );
 END $$;
 
--- A product's latest baskets, oldest first: by time, where none is oldest, and then by TID.
+-- TIDs among which a product's `most` latest baskets are, or NULL if a best-seller's excerpt is too short to tell.
 --
--- Its array, or a best-seller's excerpt, was written in that order, and a basket that has come, gone or changed its time
--- since is among the flips. So they are among the flips and a tail that is long enough whatever the flips take out of it.
+-- Its array, or that excerpt, was written in the order of sale, and a basket that has come, gone or changed its time since
+-- is among the flips. So these are the flips, and a tail that is long enough whatever the flips take out of it.
+CREATE FUNCTION _latest_tail(own item, most int) RETURNS SETOF int[]
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT CASE WHEN spare >= 0 THEN tids[spare + 1:] || (own).flips END
+    FROM item_latest, LATERAL (SELECT cardinality(tids) - cardinality((own).flips) - least(most, (own).count) AS spare OFFSET 0) AS excerpt
+    WHERE level = 0 AND id = (own).id
+    UNION ALL
+    -- With no excerpt there is one array, and the count tells where its tail begins.
+    SELECT tids[greatest((own).count - most, 0) - cardinality((own).flips) + 1:] || (own).flips
+    FROM item_tids WHERE level = 0 AND id = (own).id
+    LIMIT 1;
+END;
+
+-- Those baskets, the latest first: by time, where none is oldest, and then by TID.
+CREATE FUNCTION _latest_baskets(own item, most int) RETURNS TABLE (tid int, sold_at timestamptz, items int[])
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT tid, sold_at, items FROM basket
+    WHERE (own).id = ANY (items) AND tid = ANY (coalesce((SELECT * FROM _latest_tail(own, most)), _tids_of_item((own).id)))
+    ORDER BY sold_at DESC NULLS LAST, tid DESC LIMIT most;
+END;
+
+-- Their TIDs, the oldest first. With no flips, the tail is just those.
 CREATE FUNCTION _latest_tids(id int, most int) RETURNS int[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
-DECLARE
-    flips int[] := (SELECT flips FROM item WHERE level = 0 AND item.id = $1);
-    excerpt CONSTANT int[] := (SELECT tids FROM item_latest WHERE level = 0 AND item_latest.id = $1);
-    written CONSTANT int[] := coalesce(excerpt, (SELECT tids FROM item_tids WHERE level = 0 AND item_tids.id = $1));
-    latest int[];
 BEGIN
-    IF cardinality(excerpt) - cardinality(flips) < most THEN
-        flips := _tids_of_item(id);  -- Any of them may be needed.
-    END IF;
-    latest := written[cardinality(written) - cardinality(flips) + 1 - least(most, cardinality(written)):];
-    IF cardinality(flips) > 0 THEN
-        latest := ARRAY(
-            SELECT tid FROM basket WHERE tid = ANY (latest || flips) AND id = ANY (items) ORDER BY sold_at NULLS FIRST, tid
-        );
-    END IF;
-    RETURN latest[cardinality(latest) - most + 1:];
+    RETURN (
+        SELECT coalesce(
+            (SELECT * FROM _latest_tail(item, most) WHERE flips = '{}'),
+            ARRAY(SELECT tid FROM _latest_baskets(item, most) ORDER BY sold_at NULLS FIRST, tid)
+        )
+        FROM item WHERE level = 0 AND item.id = $1
+    );
 END $$;
 
 CREATE VIEW complete_itemsets AS

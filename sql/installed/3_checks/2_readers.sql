@@ -25,17 +25,20 @@ END $$;
 -- This refuses `attach` and `upgrade`. A model that is restored on such a server refuses in `_least_count`.
 SELECT _check_server(current_setting('server_version_num')::int);
 
+-- The session's role. Inside a SECURITY DEFINER function, `current_user` is the model's owner.
+CREATE FUNCTION _asking_role() RETURNS name
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN coalesce(nullif(current_setting('role'), 'none')::name, session_user);
+
 -- The fewest baskets that a row of an answer may rest on. Every question gets its lowest threshold from here.
 --
--- Inside a SECURITY DEFINER function, `current_user` is the model's owner, so this judges the session's role. The
--- setting `incdb.plain_reader` is for an answer that is saved for others to read. It can only hide more.
+-- The setting `incdb.plain_reader` is for an answer that is saved for others to read. It can only hide more.
 CREATE FUNCTION _least_count() RETURNS int
 LANGUAGE sql STABLE PARALLEL SAFE
 RETURN CASE
     WHEN current_setting('incdb.plain_reader', true) = 'on' THEN 2
-    WHEN _check_server(current_setting('server_version_num')::int) AND has_table_privilege(
-        coalesce(nullif(current_setting('role'), 'none')::name, session_user), 'baskets'::regclass, 'SELECT'
-    ) THEN 1
+    WHEN _check_server(current_setting('server_version_num')::int)
+        AND has_table_privilege(_asking_role(), 'baskets'::regclass, 'SELECT') THEN 1
     ELSE 2
 END;
 

@@ -1,13 +1,12 @@
 -- What a storefront shows: the rankings of the other questions, without their figures, and only what can be sold.
 
--- Whether the session's role, or one whose rights it inherits, has the mark of `grant --storefront`.
-CREATE FUNCTION _is_storefront() RETURNS boolean
+-- Whether the session's role may see baskets, or has the mark of `grant --storefront`, which is a grant on one column.
+CREATE FUNCTION _may_name_customers() RETURNS boolean
 LANGUAGE sql STABLE PARALLEL SAFE
-RETURN EXISTS (
+RETURN has_table_privilege(_asking_role(), 'baskets'::regclass, 'SELECT') OR EXISTS (
     SELECT FROM pg_attribute, aclexplode(attacl)
-    WHERE attrelid = 'incdb_version'::regclass AND attname = 'installed_in' AND privilege_type = 'SELECT' AND (
-        grantee = 0 OR pg_has_role(coalesce(nullif(current_setting('role'), 'none')::name, session_user), grantee, 'USAGE')
-    )
+    WHERE attrelid = 'incdb_version'::regclass AND attname = 'installed_in' AND privilege_type = 'SELECT'
+        AND (grantee = 0 OR pg_has_role(_asking_role(), grantee, 'USAGE'))
 );
 
 -- The share of the shop's latest baskets that hold each item. One sale counts as none, or a list would give it away.
@@ -36,7 +35,7 @@ BEGIN
     );
     WHEN 'companion' THEN RETURN ARRAY(
         SELECT code FROM _baseline(_level_of(NULL)) AS shop, unnest(_item_ids(subjects[:5])) AS own,
-            _neighbours(_latest_tids(own, 1000), shop, shop.pair_chances, depth, ARRAY[own])
+            _latest_tids(own, 1000) AS latest, _neighbours(latest, shop, shop.pair_chances, depth, ARRAY[own])
         WHERE is_lead OR NOT weak ORDER BY weak, rank, code COLLATE "C" LIMIT depth
     );
     WHEN 'cart' THEN RETURN ARRAY(SELECT (product).code FROM _suggestions(subjects, depth, NULL, buyer));
@@ -99,7 +98,7 @@ BEGIN
     PERFORM _check_size(most, 100, 'offers', 'Ask for a smaller top.'),
         _check_size(cardinality(items), 1000, 'items', 'Give fewer.'),
         _check_size(cardinality(exclude), 10000, 'items to exclude', 'Leave them out of --sellable instead.');
-    IF customer IS NOT NULL AND _least_count() > 1 AND NOT _is_storefront() THEN
+    IF customer IS NOT NULL AND NOT _may_name_customers() THEN
         RAISE insufficient_privilege
         USING MESSAGE = 'Offers for a customer show what they bought, so they need `incdb grant ROLE --storefront`.';
     END IF;

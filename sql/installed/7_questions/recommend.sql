@@ -1,31 +1,11 @@
 -- What to offer beside a cart. Each item of the cart has its recent baskets vote, so the cost does not grow with
 -- the history. The constants were chosen on the baskets that `benchmarks.histories.tuning` gives.
 
--- The baskets of `_latest_tids`, in one reading. An item with no excerpt has all but its flips in one array, so its count
--- tells where the tail begins.
-CREATE FUNCTION _latest_baskets(own item, most int) RETURNS TABLE (tid int, sold_at timestamptz, items int[])
-LANGUAGE sql STABLE PARALLEL SAFE
-BEGIN ATOMIC
-    SELECT tid, sold_at, items FROM basket
-    WHERE (own).id = ANY (items) AND tid = ANY ((
-        SELECT coalesce((
-            SELECT CASE WHEN spare < 0 THEN _tids_of_item(id) ELSE tids[spare + 1:] || (own).flips END
-            FROM item_latest, LATERAL (SELECT cardinality(tids) - cardinality((own).flips) - most AS spare OFFSET 0) AS excerpt
-            WHERE level = 0 AND id = (own).id
-        ), (
-            SELECT tids[(own).count - cardinality((own).flips) + 1 - most:] || (own).flips
-            FROM item_tids WHERE level = 0 AND id = (own).id
-        ))
-    )::int[])
-    ORDER BY sold_at DESC NULLS LAST, tid DESC LIMIT most;
-END;
-
 -- For each item of the cart, the weighted share of its voting baskets that hold another item.
 --
 -- A basket weighs more for each item of the cart that it holds, and less the longer it is. For a plain reader, the
 -- basket most like the cart weighs no more for that than the second, or a cart could single it out. The 30 and the 3
--- damp a share that rests on few baskets, and a lone vote counts only where there is little else to go by. The lightest
--- baskets have most of the lines and hardly any say, so they are not opened.
+-- damp a share that rests on few baskets, and a lone vote counts only where there is little else to go by.
 CREATE FUNCTION _cart_votes(held item[], fewest int) RETURNS TABLE (voter int, voter_count int, id int, share float8)
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
@@ -44,7 +24,7 @@ BEGIN ATOMIC
             ORDER BY weight DESC, sold_at DESC NULLS LAST, tid DESC LIMIT 750 / cardinality(held)
         )
         SELECT id, sum(weight) / (SELECT sum(weight) + 30 * avg(weight) FROM ballot) * count(*) / (count(*) + 3)
-        FROM (SELECT unnest(items) AS id, weight FROM ballot WHERE weight > (SELECT 0.2 * avg(weight) FROM ballot)) AS line
+        FROM (SELECT unnest(items) AS id, weight FROM ballot) AS line
         GROUP BY id HAVING count(*) >= CASE WHEN own.count < 20 THEN fewest ELSE 2 END
     ) AS vote;
 END;
