@@ -185,6 +185,8 @@ class Database:
                 raise ConnectionLost(
                     f"Cannot connect to PostgreSQL: {describe(error)} Check --db."
                 ) from error
+            except UnicodeError:
+                raise UsageError("The database's host is not a host name. Check --db.") from None
         return self._connection
 
     def close(self) -> None:

@@ -59,7 +59,8 @@ BEGIN
         SELECT id, array_agg(next_tid) AS following
         FROM (SELECT unnest(items) AS id, next_tid FROM _next_baskets(NULL) JOIN basket USING (tid)) AS line
         GROUP BY id HAVING count(*) >= 2
-    ) AS bought, _item_code(id) AS code, _ranked_purchases(following, 2, top, shop) AS r;
+    ) AS bought, _item_code(id) AS code, _ranked_purchases(following, 2, top, shop) AS r
+    ORDER BY code COLLATE "C", r.rank;
 END $$;
 COMMENT ON FUNCTION all_next_purchases IS 'The next purchases of every item, where at least two baskets show them.';
 CALL _open_to_readers('all_next_purchases');
