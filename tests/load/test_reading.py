@@ -159,6 +159,7 @@ def test_each_layout_gives_its_items(lines, content, options, counts):
         (CLEAN, {"name": "sales.parquet"}, "cannot be read as Parquet"),
         (gzip.compress(CLEAN.encode())[:-9], {"name": "sales.csv.gz"}, "as a whole .gz file"),
     ],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else None,  # An archive holds the time.
 )
 def test_a_doubt_or_a_bad_row_is_named_with_what_settles_it(lines, content, options, message):
     with pytest.raises(Error, match=message):

@@ -155,3 +155,8 @@ def test_both_ends_give_up_on_data_that_is_not_acknowledged(mined):
         # Over a Unix socket the setting reads as zero, so this asks who has set it.
         [(source,)] = db.execute("SELECT source FROM pg_settings WHERE name = 'tcp_user_timeout'")
     assert source == "session"
+
+
+def test_an_impossible_host_name_is_a_mistake_of_usage(command_line):
+    done = command_line("--db", "host=.", "status")
+    assert done.code == 2 and "not a host name" in done.err
