@@ -76,8 +76,8 @@ def _model(url: str, shop: psycopg.Connection[Any], name: str, lines: Array, **o
         f" FROM {name}_lines JOIN facts USING (tid) JOIN incdb.item USING (id)"
     )
     model = incdb.connect(url, name)
-    facts = {"customer": "customer", "time": "at", "group": "store", "max_length": 2}
-    model.attach(f"public.{name}_sales", "tid", "code", **facts, **options)
+    options |= {"customer": "customer", "time": "at", "group": "store"}
+    model.attach(f"public.{name}_sales", "tid", "code", max_length=2, **options)
     shop.execute("VACUUM ANALYZE")
     return model
 
@@ -92,7 +92,7 @@ def measure(title: str) -> None:
         model.load(datasets.folder() / "shops" / f"{file}.csv.gz", max_length=1, **options)
         shop.execute(f"{FACTS}; CREATE TABLE categories AS {CATEGORIES[title]}")
         _, *levels = (column.name for column in shop.execute("TABLE categories").description or ())
-        lines = np.array(shop.execute("SELECT tid, unnest(items) FROM incdb.basket").fetchall())
+        lines: Array = np.array(shop.execute("SELECT tid, unnest(items) FROM incdb.basket").fetchall())
         mixed = np.column_stack([lines[:, 0], shuffled(lines[:, 0], lines[:, 1], 1)])
 
         with _model(url, shop, "noise", mixed, categories=f"categories(code, {', '.join(levels)})") as noise:
