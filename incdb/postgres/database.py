@@ -157,6 +157,8 @@ class Database:
         self.schema = schema
         self.limits = limits
         self._options = {**NETWORK_TIMEOUTS, **urls.options(self.url)}
+        self._begin = compose("postgres/database.begin", sql.Identifier(schema)).as_string()
+        self._version = compose("postgres/database.version", sql.Identifier(schema)).as_string()
         self._start_unconnected()
         _DATABASES.add(self)
 
@@ -255,18 +257,31 @@ class Database:
         finally:
             lock.release()
 
-    @contextmanager
-    def transaction(self, opening: str = "") -> Iterator[None]:
+    def transaction(self, opening: str = "") -> AbstractContextManager[None]:
         """A REPEATABLE READ transaction in the model's schema, which begins with the statements given.
 
         Its snapshot is taken by its first query. The server's errors leave it as `incdb.Error`. Inside
         another transaction it is a savepoint, and so can have no opening.
         """
+        return self._transaction(opening, checked=False)
+
+    def model(self, opening: str = "") -> AbstractContextManager[None]:
+        """A transaction on a model that exists and has this program's version."""
+        return self._transaction(opening, checked=True)
+
+    @contextmanager
+    def _transaction(self, opening: str, checked: bool) -> Iterator[None]:
         with self.exclusively():
-            self._refuse_inside(opening)
+            if opening and self._in_transaction:
+                raise UsageError("Only questions and status() can run inside snapshot(). Do this after it.")
             connection = self.connection
+            begin = "" if self._in_transaction else f"{self._begin}; {opening}"
             try:
-                with self.savepoint() if self._in_transaction else self._outermost(opening):
+                with self._outermost() if begin else self.savepoint():
+                    if checked:
+                        self._check_version(begin)
+                    elif begin:
+                        self.execute(begin)
                     yield
             except psycopg.Error as error:
                 if connection.closed:
@@ -276,11 +291,10 @@ class Database:
                 raise Error(describe(error)) from error
 
     @contextmanager
-    def _outermost(self, opening: str) -> Iterator[None]:
+    def _outermost(self) -> Iterator[None]:
         connection, process = self.connection, os.getpid()
         self._in_transaction = True
         try:
-            self.execute(compose("postgres/database.begin", sql.Identifier(self.schema), sql.SQL(opening)))
             yield
             if os.getpid() == process:
                 connection.execute("COMMIT")
@@ -288,10 +302,6 @@ class Database:
             self._in_transaction = False
             if os.getpid() == process:
                 self._abandon(connection, "ROLLBACK")
-
-    def _refuse_inside(self, opening: str) -> None:
-        if opening and self._in_transaction:
-            raise UsageError("Only questions and status() can run inside snapshot(). Do this after it.")
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -317,20 +327,10 @@ class Database:
             raise
         self.execute("RELEASE SAVEPOINT part" if keep else undo)
 
-    @contextmanager
-    def model(self, opening: str = "") -> Iterator[None]:
-        """A transaction on a model that exists and has this program's version."""
-        with self.exclusively():
-            self._refuse_inside(opening)
-            with self.transaction():
-                self._check_version(opening)
-                yield
-
-    def _check_version(self, opening: str) -> None:
-        """Runs the opening statements in the same round trip."""
-        query = compose("postgres/database.version", sql.SQL(opening), sql.Identifier(self.schema))
+    def _check_version(self, begin: str) -> None:
+        """Runs the statements that begin the transaction in the same round trip."""
         try:
-            found = self.execute(query).set_result(-1).fetchall()[0]
+            found = self.execute(f"{begin}; {self._version}").set_result(-1).fetchall()[0]
         except (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
             raise NoModel(
                 f"There is no model {self.schema!r} in this database. Create it with `incdb attach` or"

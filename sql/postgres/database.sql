@@ -9,7 +9,6 @@ SET LOCAL extra_float_digits = 1;
 SET LOCAL standard_conforming_strings = on;
 SET LOCAL quote_all_identifiers = off;
 SET LOCAL array_nulls = on;
-{};
 
 -- name: asking
 SET TRANSACTION READ ONLY;
@@ -32,6 +31,5 @@ SET LOCAL tcp_user_timeout = 60000;
 LOCK TABLE {}.turn IN EXCLUSIVE MODE;
 
 -- name: version
--- After the opening statements, in the same round trip. This takes the transaction's snapshot.
-{};
+-- This takes the transaction's snapshot.
 SELECT * FROM {}.incdb_version;

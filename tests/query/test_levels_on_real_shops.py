@@ -87,4 +87,4 @@ def test_each_level_equals_pyfim_and_its_values_plain_sql(data, shop, model, mon
         rows = model.itemsets(level=level, order_by="value")
         assert counts(rows) == expected
         for row in rows[:5] + rows[:: len(rows) // 25]:
-            assert shop.execute(VALUE, [row.items, row.length]).fetchone() == (row.value,)
+            assert shop.execute(VALUE, [row.items, row.length]).fetchone() == (row.value.exact,)

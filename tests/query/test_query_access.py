@@ -27,7 +27,7 @@ def test_a_reader_on_a_standby_gets_the_same_rows_from_every_store(own_server):
     server = own_server()
     stores = {"full": {}, "closed": {"keep": "closed"}, "it's capped": {"max_length": 3}}
     with psycopg.connect(server.url, autocommit=True) as shop:
-        create_sales(shop, "aBc aB " * 10 + "d c " * 20)
+        create_sales(shop, "aBc aB " * 10 + "d c ef gh ij kl ekm " * 20)
         shop.execute("CREATE ROLE reader; CREATE ROLE auditor")
     for name, options in stores.items():
         with incdb.connect(server.url, name) as model:

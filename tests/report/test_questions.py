@@ -39,8 +39,16 @@ def test_dependence_is_the_other_directions_confidence(grocer):
 
 
 def test_every_column_has_a_plain_heading(grocer):
-
     asked = [name for name in QUESTIONS if name.startswith("page_")]
     assert {
         column for name in asked for column in grocer.model.ask(name, names=True).columns
     } <= COLUMNS.keys()
+
+
+@pytest.mark.parametrize("segment", [{}, {"groups": ["north"]}])
+@pytest.mark.parametrize("confidence", [{}, {"min_confidence": 0.5}])
+def test_the_leading_rules_are_those_of_rules(grocer, segment, confidence):
+    given = {"top": 20, **segment, **confidence}
+    listed = grocer.model.ask("page_rules", measure="lift", **given)
+    assert len(listed) == 20
+    assert [row[1:4] for row in listed] == [row[:3] for row in grocer.model.rules(order_by="lift", **given)]

@@ -96,10 +96,11 @@ DECLARE
         WHEN (shop.model).valued THEN '{count,confidence,lift,value,extra_value}'
         ELSE '{count,confidence,lift,extra_count}'
     END;
+    confident CONSTANT float8 := coalesce(_check_fraction('min_confidence', min_confidence), 0);
 BEGIN
     RETURN QUERY
     WITH found AS MATERIALIZED (
-        SELECT * FROM _rules_of(q, min_confidence, 1, true, NULL)
+        SELECT * FROM _rules_of(q, confident, 1, true, NULL)
         WHERE (pairs IS NOT TRUE OR (antecedent_count, antecedent COLLATE "C") < (consequent_count, consequent))
             AND (wanted IS NULL OR EXISTS (SELECT FROM unnest(antecedent || consequent) AS item WHERE item = ANY (wanted)))
     ), leader AS (
