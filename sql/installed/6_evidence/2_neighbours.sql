@@ -38,12 +38,15 @@ CREATE TYPE neighbour AS (
 -- then the rest, each by affinity or `by_count`.
 --
 -- `chances` has, for each band, the chance that one of these baskets holds a given line of that band. A shortlist is
--- adjusted for size, and its customers are counted, only until the list is full.
+-- adjusted for size, and its customers are counted, only until the list is full. Planning this takes as long as a
+-- rare product's answer, so it is PL/pgSQL, which keeps its plan.
 CREATE FUNCTION _neighbours(
     tids int[], shop baseline, chances float8[], most bigint, unwanted int[] DEFAULT '{}', fewest int DEFAULT 2, by_count boolean DEFAULT false
 ) RETURNS SETOF neighbour
-LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 10
-BEGIN ATOMIC
+LANGUAGE plpgsql STABLE PARALLEL SAFE COST 40000 ROWS 10 SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
     WITH held AS MATERIALIZED (
         -- The copy unpacks a long basket once, and not at every look.
         SELECT items || '{}'::int[] AS items, customer FROM basket WHERE (shop).level = 0 AND tid = ANY (tids)
@@ -80,4 +83,4 @@ BEGIN ATOMIC
         SELECT *, true FROM judged WHERE NOT is_lead AND id NOT IN (SELECT id FROM strong)
     ) AS listed
     LIMIT most;
-END;
+END $$;

@@ -44,23 +44,36 @@ END $$;
 COMMENT ON FUNCTION next_purchases IS 'What customers who bought all these items buy on their next trip.';
 CALL _open_to_readers('next_purchases');
 
-CREATE FUNCTION all_next_purchases(top int DEFAULT 10)
-RETURNS TABLE (item text, rank int, next_item text, count int, confidence float8, lift float8, customers int, weak boolean)
+CREATE TYPE next_purchase AS (
+    item text, rank int, next_item text, count int, confidence float8, lift float8, customers int, weak boolean
+);
+
+-- One product's next purchases. `next_of` has each basket's next at its TID, or 0.
+CREATE FUNCTION _purchases_after(own item, next_of int[], top int, shop baseline) RETURNS SETOF next_purchase
+LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 10
+BEGIN ATOMIC
+    SELECT (own).code, ranked.*
+    FROM array_remove(ARRAY(SELECT next_of[unnest(_tids_of_item((own).id))]), 0) AS following,
+        _ranked_purchases(following, 2, top, shop) AS ranked;
+END;
+
+-- As in `_companions_of_each`, the server can share the products among its parallel workers.
+CREATE FUNCTION all_next_purchases(top int DEFAULT 10) RETURNS SETOF next_purchase
 LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER
-SET search_path FROM CURRENT SET jit = off SET work_mem = '64MB' AS $$
+SET search_path FROM CURRENT SET jit = off SET work_mem = '64MB' SET plan_cache_mode = force_custom_plan
+SET min_parallel_table_scan_size = 0 AS $$
 DECLARE
     m CONSTANT levels := _level_of(NULL);
     shop CONSTANT baseline := _baseline(m, NULL, m.items);
+    next_of int[];
 BEGIN
     PERFORM _require_option('customer', 'all_next_purchases'), _require_option('time', 'all_next_purchases');
+    next_of := ARRAY(
+        SELECT coalesce(next_tid, 0) FROM generate_series(1, m.last_tid) AS tid LEFT JOIN _next_baskets(NULL) USING (tid) ORDER BY tid
+    );
     RETURN QUERY
-    SELECT code, r.*
-    FROM (
-        SELECT id, array_agg(next_tid) AS following
-        FROM (SELECT unnest(items) AS id, next_tid FROM _next_baskets(NULL) JOIN basket USING (tid)) AS line
-        GROUP BY id HAVING count(*) >= 2
-    ) AS bought, _item_code(id) AS code, _ranked_purchases(following, 2, top, shop) AS r
-    ORDER BY code COLLATE "C", r.rank;
+    SELECT (next).* FROM (SELECT _purchases_after(item, next_of, top, shop) FROM item WHERE level = 0 AND count >= 2) AS each (next)
+    ORDER BY (next).item COLLATE "C", (next).rank;
 END $$;
 COMMENT ON FUNCTION all_next_purchases IS 'The next purchases of every item, where at least two baskets show them.';
 CALL _open_to_readers('all_next_purchases');

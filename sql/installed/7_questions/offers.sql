@@ -38,7 +38,7 @@ BEGIN
             _latest_tids(own, 1000) AS latest, _neighbours(latest, shop, shop.pair_chances, depth, ARRAY[own])
         WHERE is_lead OR NOT weak ORDER BY weak, rank, code COLLATE "C" LIMIT depth
     );
-    WHEN 'cart' THEN RETURN ARRAY(SELECT (product).code FROM _suggestions(subjects, depth, NULL, buyer));
+    WHEN 'cart' THEN RETURN ARRAY(SELECT (product).code FROM _suggestions(subjects, depth, NULL, buyer, false));
     WHEN 'substitute' THEN RETURN ARRAY(
         SELECT substitute FROM _ranked_substitutes(subjects[:5], depth, 1) WHERE score > 0
         ORDER BY rank, substitute COLLATE "C" LIMIT depth

@@ -196,7 +196,7 @@ BEGIN
         ) AS line
         WHERE subject IS NULL OR id IN (TABLE wanted) GROUP BY id, customer
     ), buys_both AS MATERIALIZED (
-        SELECT own.id, other, own.customer FROM stand_in JOIN bought AS own USING (id)
+        SELECT * FROM (SELECT id, other, customer FROM stand_in JOIN bought USING (id) OFFSET 0) AS own
         WHERE EXISTS (SELECT FROM bought WHERE id = other AND customer = own.customer)
     ), shared AS (
         SELECT id, other, count(*)::int AS shared_customers FROM buys_both GROUP BY id, other HAVING count(*) >= fewest

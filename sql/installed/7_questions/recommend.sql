@@ -42,12 +42,13 @@ BEGIN ATOMIC
     FROM (SELECT unnest(items) AS id, weight FROM trip) AS line GROUP BY id;
 END;
 
--- The `most` best items for a cart, each with the item of the cart that gave it the highest share.
+-- The `most` best items for a cart. If `explained`, each has the item of the cart that gave it the highest share.
 --
 -- Shares add as squares, so one strong rule outweighs many weak ones, and a rare item of the cart has more say than a
 -- best-seller. A root of its own count then holds back an item that sells with anything. Only a shortlist gets that
 -- far, to save looking up every count.
-CREATE FUNCTION _suggestions(cart text[], most bigint, among text[], buyer text) RETURNS TABLE (product item, given item)
+CREATE FUNCTION _suggestions(cart text[], most bigint, among text[], buyer text, explained boolean)
+RETURNS TABLE (product item, given item)
 LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
 SET enable_mergejoin = off SET work_mem = '32MB' AS $$
@@ -80,7 +81,7 @@ BEGIN
         ORDER BY score DESC, (product).code COLLATE "C" LIMIT most
     ), strongest AS (
         SELECT DISTINCT ON (vote.id) vote.id, given FROM vote JOIN unnest(held) AS given ON given.id = voter
-        WHERE (vote.id IN (SELECT id FROM offer)) IS TRUE
+        WHERE explained AND (vote.id IN (SELECT id FROM offer)) IS TRUE
         ORDER BY vote.id, share DESC, given.code COLLATE "C"
     )
     SELECT product, given FROM offer LEFT JOIN strongest USING (id) ORDER BY score DESC, (product).code COLLATE "C";
@@ -98,7 +99,7 @@ BEGIN
     END IF;
     RETURN QUERY
     SELECT (product).code, r.antecedent, r.count, r.confidence, r.lift
-    FROM _suggestions(cart, least(coalesce(_check_at_least('top', top, 0), 10), m.items), among, customer) WITH ORDINALITY
+    FROM _suggestions(cart, least(coalesce(_check_at_least('top', top, 0), 10), m.items), among, customer, true) WITH ORDINALITY
         LEFT JOIN LATERAL (
             SELECT rule.* FROM _pair_count(given, product, m.seed) AS together,
                 _as_rule(ARRAY[(given).code], NULL, together, (given).count, (product).count, m.baskets) AS rule

@@ -6,29 +6,31 @@ CREATE TYPE likeness AS (id int, other int, score float8);
 -- What more of an item's latest buyers have bought, on their last 20 trips, than chance would have it.
 --
 -- What was in the same basket as the item may be a companion. So that basket counts half, and the trips apart from the
--- item must agree, if they are enough to tell.
+-- item must agree, if they are enough to tell. Each buyer has two bits, for any trip and for one apart, so that one
+-- pass over the lines counts an item's distinct buyers.
 CREATE FUNCTION _also_bought(asked int, shop baseline) RETURNS SETOF likeness
 LANGUAGE sql STABLE PARALLEL SAFE COST 40000 ROWS 50
 BEGIN ATOMIC
     WITH latest AS MATERIALIZED (
         SELECT _latest_tids(asked, 300) AS tids
     ), buyers AS (
-        SELECT row_number() OVER () AS buyer, customer FROM basket
+        SELECT row_number() OVER ()::int AS buyer, customer FROM basket
         WHERE tid = ANY ((TABLE latest)::int[]) AND customer IS NOT NULL GROUP BY customer
     ), trip AS MATERIALIZED (
-        SELECT buyer, items, (asked <> ALL (items))::int AS apart FROM buyers, LATERAL (
-            SELECT items FROM basket WHERE customer = buyers.customer ORDER BY sold_at DESC, tid DESC LIMIT 20
+        SELECT buyer, items, apart, set_bit(set_bit(0::bit(600), 2 * buyer - 2, 1), 2 * buyer - 1, apart) AS marks
+        FROM buyers, LATERAL (
+            SELECT items, (asked <> ALL (items))::int AS apart FROM basket
+            WHERE customer = buyers.customer ORDER BY sold_at DESC, tid DESC LIMIT 20
         ) AS own
     ), total AS MATERIALIZED (
         SELECT max(buyer) AS all_buyers, (count(*) + sum(apart)) / 2::float8 AS trips, sum(apart) AS trips_apart,
             cardinality((TABLE latest)) AS sales
         FROM trip
     ), shared AS (
-        SELECT id, (count(*) + count(*) FILTER (WHERE apart > 0)) / 2::float8 AS buyers, sum(apart) AS apart FROM (
-            SELECT id, sum(apart)::int AS apart FROM (SELECT buyer, unnest(items) AS id, apart FROM trip) AS line
-            GROUP BY buyer, id
-        ) AS bought
-        GROUP BY id HAVING count(*) > 1 AND id <> asked
+        -- One buyer is too few, who has one bit, or two after a trip apart.
+        SELECT id, bit_count(bit_or(marks)) / 2::float8 AS buyers, sum(apart) AS apart
+        FROM (SELECT unnest(items) AS id, apart, marks FROM trip) AS line
+        GROUP BY id HAVING bit_count(bit_or(marks)) > 1 + least(sum(apart), 1) AND id <> asked
     ), best AS (
         SELECT id, _affinity(buyers, all_buyers * (1 - exp(-trips * support / all_buyers)), sales, alone) AS score
         FROM total, shared, _sold(id, shop), LATERAL (SELECT alone::float8 / (shop).baskets AS support) AS sold
