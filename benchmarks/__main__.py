@@ -1,11 +1,11 @@
-"""`make bench`: run the benchmarks one after another, and print their tables."""
+"""`make bench`: run the benchmarks one after another, and print their tables and the targets."""
 
 import argparse
 import runpy
 import sys
 from pathlib import Path
 
-from benchmarks import chart, datasets, refresh, wide
+from benchmarks import chart, datasets, refresh, targets, wide
 from benchmarks.shop import warm_up
 
 PARTS = [
@@ -18,6 +18,7 @@ PARTS = [
     "analysis",
     "evidence",
     "offers",
+    "release",
     "serve",
     "checkout",
     "sources",
@@ -44,3 +45,4 @@ for part in PARTS[PARTS.index("queries") :]:
     if part in options.only:
         del sys.argv[1:]
         runpy.run_module(f"benchmarks.{part}", run_name="__main__")
+targets.show()

@@ -6,10 +6,8 @@ The parts are `carts`, `pages` and `again`. Times are the server's CPU time, so 
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from statistics import mean, median, quantiles
-from tempfile import TemporaryDirectory
 
 import psycopg
 
@@ -18,7 +16,8 @@ from benchmarks.harness import database, heading, row, run, seconds
 from benchmarks.histories import TOP, Basket
 from benchmarks.refresh import MILLION
 from benchmarks.shop import Shop, shop
-from benchmarks.upgrade import RELEASED, unpack_release
+from benchmarks.targets import Target
+from benchmarks.upgrade import RELEASED, unpacked
 
 SELLABLE = 50_000
 CARTS = 1000
@@ -71,16 +70,9 @@ def carts() -> None:
                         took[question].append(spent)
                         hits[question].append(hidden in offered)
         medians = [median(each) for each in took.values()]
+        Target.RECOMMEND.record(medians[1] / medians[0])
         for question, middle in zip(took, medians, strict=True):
             row(name, question, seconds(middle), f"{middle / medians[0]:.2f}", f"{mean(hits[question]):.1%}")
-
-
-@cache
-def release() -> TemporaryDirectory[str]:
-    """Unpacked once, since its first build compiles."""
-    folder = TemporaryDirectory()
-    unpack_release(RELEASED["0002"], Path(folder.name))
-    return folder
 
 
 def build_both(made: Shop, history: list[Basket]) -> None:
@@ -100,11 +92,11 @@ def build_both(made: Shop, history: list[Basket]) -> None:
     made.connection.execute("CREATE INDEX ON sales (basket)")
     made.build(time="at")
     attach = ("attach", "sales", "--basket", "basket", "--item", "item", "--time", "at")
-    run("-m", "incdb", *attach, "--model", "released", url=made.url, folder=Path(release().name))
+    run("-m", "incdb", *attach, "--model", "released", url=made.url, folder=unpacked("0002"))
     for start in range(first, len(history), EACH):
         sell(start, start + EACH)
         made.model.refresh()
-    run("-m", "incdb", "refresh", "--model", "released", url=made.url, folder=Path(release().name))
+    run("-m", "incdb", "refresh", "--model", "released", url=made.url, folder=unpacked("0002"))
     put_in_stock(made)
 
 

@@ -1,6 +1,7 @@
 """How fast questions are answered, beside mining afresh with pyfim: `python -m benchmarks.queries`."""
 
 import argparse
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
@@ -20,6 +21,7 @@ from benchmarks import answers, backend, datasets, recompute
 from benchmarks.answers import Answers, Check, Rows, Rule, same_itemsets, same_rules
 from benchmarks.harness import heading, megabytes, row, seconds, timed, times
 from benchmarks.shop import Shop, shop
+from benchmarks.targets import Target
 from incdb.mining.ragged import Ragged
 from incdb.query.questions import QUESTIONS
 
@@ -54,6 +56,13 @@ READ_NUMBERED = """
     ORDER BY basket
 """
 COLUMNS = "Question", "Rows", "Time", "pyfim / incdb", "Server's memory"
+TARGETS = {
+    "rules(redundant => false, top => 10)": Target.NOT_REDUNDANT,
+    "rules(redundant => false) LIMIT 10": Target.NOT_REDUNDANT_CUT,
+    "significant_rules()": Target.SIGNIFICANT,
+    "incdb rules --no-redundant --significant --top 3": Target.SIGNIFICANT_TOP,
+}
+OF_THE_PRODUCT = re.compile(rf"(companions|substitutes|trend|next_purchases)\(\D*{PRODUCT}\D")
 
 
 def rules_of_product(true: Answers, item: str) -> Questions:
@@ -224,12 +233,23 @@ def ask(made: Shop, peer: float, model: str, *lists: Questions) -> None:
             if not check(cursor.fetchall()):
                 raise AssertionError(f"The answer to {question} is not pyfim's.")
         row(f"`{question}`", size, seconds(took), times(peer / took), megabytes(peak))
+        record(question, took, peer)
+
+
+def record(question: str, took: float, peer: float) -> None:
+    if question in TARGETS:
+        TARGETS[question].record(peer / took)
+    elif question.startswith(("model.rules(order_by", "incdb rules --order-by")):
+        Target.TOP_TEN.record(peer / took)
+    elif OF_THE_PRODUCT.match(question):
+        Target.PRODUCT.record(took)
 
 
 def commands(made: Shop, details: incdb.Model, peer: float, brief: bool) -> None:
     def show(question: str, work: Callable[[], object]) -> None:
         took = usual_time(work)
         row(f"`{question}`", seconds(took), times(peer / took))
+        record(question, took, peer)
 
     def command(line: str, *more: str) -> None:
         show(f"incdb {line}", partial(made.command, *line.split(), *more))

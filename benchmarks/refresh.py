@@ -10,6 +10,7 @@ import incdb
 from benchmarks import datasets, live
 from benchmarks.harness import heading, megabytes, row, run, seconds, times
 from benchmarks.shop import Shop, shop, warm_up
+from benchmarks.targets import Target
 
 MILLION = 1_000_000
 ROUNDS = 40
@@ -42,12 +43,20 @@ def main(large: bool) -> Curves:
     return curves
 
 
-def faster(work: str, ours: float, theirs: float) -> None:
+def faster(work: str, ours: float, theirs: float) -> float:
+    """Prints a row, and like the next two returns its ratio."""
     row(work, seconds(ours), seconds(theirs), f"{times(theirs / ours)} the speed")
+    return theirs / ours
 
 
-def longer(work: str, ours: float, other: float) -> None:
+def longer(work: str, ours: float, other: float) -> float:
     row(work, seconds(ours), seconds(other), f"{times(ours / other)} the time")
+    return ours / other
+
+
+def larger(work: str, ours: float, other: float) -> float:
+    row(work, megabytes(ours), megabytes(other), f"{times(ours / other)} the size")
+    return ours / other
 
 
 def small_refresh(sales: Shop, size: int, base: str = "retail") -> float:
@@ -77,10 +86,6 @@ def small_shop(name: str) -> tuple[float, float]:
     return took
 
 
-def larger(work: str, ours: float, other: float) -> None:
-    row(work, megabytes(ours), megabytes(other), f"{times(ours / other)} the size")
-
-
 def on_disk(sales: Shop, model: str = "incdb") -> tuple[float, float]:
     """The bytes of the model, and of the sales."""
     [(ours, source)] = sales.connection.execute(SIZES, [model])
@@ -102,7 +107,7 @@ def million(curves: Curves) -> float:
         hundred, one = small_refresh(sales, 100), small_refresh(sales, 1)
         recompute = sales.recompute()
         faster("In use: 100,000 changes", tenth, recompute)
-        faster("In use: 100 changes, running worker", hundred, recompute)
+        Target.REFRESH.record(faster("In use: 100 changes, running worker", hundred, recompute))
         faster("In use: one new basket, running worker", one, recompute)
         command, peak, wal = scheduled(sales)
         faster("In use: `incdb refresh`, 100 changes, start to exit", command, recompute)
@@ -111,8 +116,10 @@ def million(curves: Curves) -> float:
         longer("`incdb refresh`, idle, beside `import psycopg`", *map(median, zip(*pairs, strict=True)))
         latencies = live.latencies(sales, base, floor=sales.floors()[0])
         row("In use: commit to `rules`, 200 baskets a second: median, 99th", *map(seconds, latencies), "")
+        Target.LATENCY.record(latencies[1])
         took, peak = sales.command("verify")
-        longer(f"In use: `incdb verify`, in {megabytes(peak)}, beside the first build", took, build)
+        work = f"In use: `incdb verify`, in {megabytes(peak)}, beside the first build"
+        Target.VERIFY.record(longer(work, took, build))
     return command
 
 
@@ -127,7 +134,7 @@ def first_builds(sales: Shop) -> tuple[float, float]:
         sales.rest()
         recomputes.append(sales.recompute())
     took = median(builds), median(recomputes)
-    faster(f"`incdb attach`, start to exit, floors {sales.floors()}", *took)
+    Target.BUILD.record(faster(f"`incdb attach`, start to exit, floors {sales.floors()}", *took))
     return took
 
 
@@ -136,8 +143,8 @@ def long_use(sales: Shop, first: float) -> None:
     took = sales.refreshes(datasets.fimi("retail"), 100, 3000)
     in_use, _ = on_disk(sales)
     longer("100 changes, mean of 3,000 in a row, beside their median", mean(took), median(took))
-    longer("The slowest of those, beside their median", max(took), median(took))
-    larger("The model on disk after those, beside as first built", in_use, first)
+    Target.SLOWEST.record(longer("The slowest of those, beside their median", max(took), median(took)))
+    Target.DISK.record(larger("The model on disk after those, beside as first built", in_use, first))
     with incdb.connect(sales.url, "fresh") as fresh:
         fresh.attach("sales", basket="basket", item="item")
         larger("The same, beside a new model of the same baskets", in_use, on_disk(sales, "fresh")[0])
@@ -168,7 +175,9 @@ def ten_million(curves: Curves, command_at_a_million: float) -> None:
             f"Ten million: `incdb attach`, floors {sales.floors()}, in {megabytes(peak)}", build, recompute
         )
         faster("Ten million: 100 changes, running worker", hundred, recompute)
-        longer("The same, beside a million", hundred, curves.by_history[MILLION][0])
+        Target.TEN_MILLION.record(
+            longer("The same, beside a million", hundred, curves.by_history[MILLION][0])
+        )
         work = f"Ten million: `incdb refresh`, in {megabytes(command_peak)}, beside a million"
         longer(work, command, command_at_a_million)
 

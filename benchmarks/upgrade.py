@@ -1,8 +1,11 @@
 """`incdb upgrade` from each released storage format, and `incdb verify`, at a million baskets."""
 
+import atexit
+import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 from benchmarks import datasets
 from benchmarks.harness import heading, megabytes, row, run, seconds
@@ -12,19 +15,22 @@ from benchmarks.shop import shop
 RELEASED = {"0001": "b42022c", "0002": "e4e6020"}
 
 
-def unpack_release(commit: str, folder: Path) -> None:
-    """From this repository's history, laid out as it would be installed."""
-    archive = subprocess.run(["git", "archive", commit], capture_output=True, check=True).stdout
+@cache
+def unpacked(storage_format: str) -> Path:
+    """Its release, from this repository's history, laid out as it would be installed."""
+    folder = Path(mkdtemp(prefix="incdb-release-"))
+    atexit.register(shutil.rmtree, folder)
+    archive = subprocess.check_output(["git", "archive", RELEASED[storage_format]])
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
     for name in ("sql", "migrations"):
         (folder / name).rename(folder / "incdb" / name)
+    return folder
 
 
 def upgrade_from(storage_format: str) -> None:
     base = datasets.fimi("retail")
-    with shop(datasets.resampled(base, MILLION)) as sales, TemporaryDirectory() as folder:
-        unpack_release(RELEASED[storage_format], Path(folder))
-        run("-m", "incdb", *ATTACH, url=sales.url, folder=Path(folder))
+    with shop(datasets.resampled(base, MILLION)) as sales:
+        run("-m", "incdb", *ATTACH, url=sales.url, folder=unpacked(storage_format))
         sales.rest()
 
         def measure(title: str, command: str) -> None:
