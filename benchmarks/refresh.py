@@ -175,9 +175,8 @@ def ten_million(curves: Curves, command_at_a_million: float) -> None:
             f"Ten million: `incdb attach`, floors {sales.floors()}, in {megabytes(peak)}", build, recompute
         )
         faster("Ten million: 100 changes, running worker", hundred, recompute)
-        Target.TEN_MILLION.record(
-            longer("The same, beside a million", hundred, curves.by_history[MILLION][0])
-        )
+        at_a_million, _ = curves.by_history[MILLION]
+        Target.TEN_MILLION.record(longer("The same, beside a million", hundred, at_a_million))
         work = f"Ten million: `incdb refresh`, in {megabytes(command_peak)}, beside a million"
         longer(work, command, command_at_a_million)
 
