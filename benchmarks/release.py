@@ -127,7 +127,7 @@ def million() -> None:
         sales.connection.execute(DETAILS)
         attach = "attach detailed --basket basket --item item --value item --customer customer --time day"
         for model in MODELS:
-            command(sales.url, [*attach.split(), "--group", "branch"], model)
+            command(sales.url, [*attach.split(), "--group", "branch", "--key", "sales.basket"], model)
         sales.rest()
         with workers(sales.url) as refresh:
             for size, rounds in (100, REFRESHES), (MILLION // 10, 2), (100, REFRESHES), (1, REFRESHES):
