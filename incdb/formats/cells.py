@@ -19,6 +19,7 @@ UNPRINTABLE = re.compile(
 NEEDS_QUOTES = re.compile(r'[{},;"\\]|[^\S ]|^ | $|^$|^null$', re.IGNORECASE)
 JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
 NUMBERS = {int, float, Decimal, Money}
+AS_IN_JSON = {str, int, bool, type(None)}
 MAX_ROWS = 1_048_575
 """Below the header of a workbook."""
 
@@ -74,7 +75,7 @@ def _jsonable(value: object) -> object:
         case Decimal():
             return int(value) if value.as_tuple().exponent == 0 else _jsonable(float(value))
         case list() | tuple():
-            return [_jsonable(element) for element in value]
+            return [each if type(each) in AS_IN_JSON else _jsonable(each) for each in value]
         case dict():
             return {key: _jsonable(element) for key, element in value.items()}
         case timedelta():

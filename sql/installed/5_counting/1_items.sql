@@ -1,7 +1,8 @@
 -- Items by number, and the baskets that hold them. `level` is a level's number.
 
+-- A small function that is called for each row keeps a generic plan, even under a question that asks for custom ones.
 CREATE FUNCTION _item_id(code text, level int DEFAULT 0) RETURNS int
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
 BEGIN
     RETURN (SELECT id FROM item WHERE code = $1 AND level = $2);

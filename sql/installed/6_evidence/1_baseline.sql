@@ -31,7 +31,8 @@ RETURN CASE WHEN _has_option('customer') THEN (
 ) END;
 
 CREATE FUNCTION _baseline(m levels, segment int[] DEFAULT NULL, products int DEFAULT 1) RETURNS baseline
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET work_mem = '32MB' AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path FROM CURRENT SET work_mem = '32MB' SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     shop baseline;
     width CONSTANT int := cardinality(m.band_baskets);
@@ -52,17 +53,20 @@ BEGIN
         INTO m.band_baskets, m.band_lines, m.band_pairs
         FROM generate_series(1, width) AS band LEFT JOIN (
             SELECT _size_band(size) AS band, count(*) AS baskets, sum(size) AS lines, sum(size * (size - 1::bigint)) AS pairs
-            FROM (SELECT cardinality(items) AS size FROM _contents_of(segment, m.level)) AS basket GROUP BY 1
+            FROM (SELECT cardinality(items) AS size FROM contents WHERE level = m.level AND tid = ANY (segment)) AS basket
+            GROUP BY 1
         ) AS sizes USING (band);
         counts := array_fill(0, ARRAY[coalesce(ids, 0)]);
         bands := array_fill(0, ARRAY[coalesce(ids, 0) * width]);
         FOR found IN
-            SELECT id, band, count(*)
-            FROM (SELECT unnest(items) AS id, _size_band(cardinality(items)) AS band FROM _contents_of(segment, m.level)) AS line
-            GROUP BY id, band
+            SELECT id * width + band - 1 AS cell, count(*) FROM (
+                SELECT unnest(items) AS id, _size_band(cardinality(items)) AS band FROM contents
+                WHERE level = m.level AND tid = ANY (segment)
+            ) AS line
+            GROUP BY 1
         LOOP
-            counts[found.id + 1] := counts[found.id + 1] + found.count;
-            bands[found.id * width + found.band] := found.count;
+            counts[found.cell / width + 1] := counts[found.cell / width + 1] + found.count;
+            bands[found.cell + 1] := found.count;
         END LOOP;
         shop.members := _bitmap(segment, m.last_tid);
     END IF;
@@ -101,7 +105,7 @@ RETURN CASE WHEN (shop).members IS NULL THEN tids ELSE ARRAY(
 
 -- The customers of the covered baskets that hold all these items. A stored array spares reading the rarest item's baskets.
 CREATE FUNCTION _buyers_of(items text[], shop baseline, OUT customers int, OUT enough boolean)
-LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     tids int[];
 BEGIN
@@ -112,6 +116,6 @@ BEGIN
         ), shop);
     END IF;
     SELECT * INTO customers, enough FROM _buyers(
-        ARRAY(SELECT (SELECT customer FROM basket WHERE tid = held) FROM unnest(tids) AS held), shop.knows_most_customers, shop.fewest_shown
+        ARRAY(SELECT customer FROM basket WHERE tid = ANY (tids)), shop.knows_most_customers, shop.fewest_shown
     );
 END $$;

@@ -1,6 +1,7 @@
 -- What the same customer buys on the next trip. Nothing is stored for this, so a late or back-dated basket needs no care.
 
--- The basket that follows each of these, for those that have one. NULL stands for all baskets.
+-- The basket that follows each of these, for those that have one. NULL stands for all baskets. Only a stretch of each
+-- customer's trips is read: from the first of these to the trip after the last.
 CREATE FUNCTION _next_baskets(tids int[]) RETURNS TABLE (tid int, next_tid int)
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT SET jit = off SET work_mem = '64MB' AS $$
 BEGIN
@@ -8,10 +9,15 @@ BEGIN
         SELECT * FROM (
             SELECT tid, lead(tid) OVER (PARTITION BY customer COLLATE "C" ORDER BY sold_at, %s) AS next_tid
             FROM (
-                SELECT customer, min(sold_at) AS first FROM basket WHERE $1 IS NULL OR tid = ANY ($1) GROUP BY customer
-            ) AS buyers
-                JOIN (SELECT *, coalesce(key_parts, ARRAY[basket]) AS part FROM basket) AS b USING (customer)
-            WHERE sold_at >= first AND cardinality(items) > 0
+                SELECT customer AS buyer, min(sold_at) AS first, max(sold_at) AS last FROM basket
+                WHERE $1 IS NULL OR tid = ANY ($1) GROUP BY customer
+            ) AS buyers, LATERAL (
+                SELECT *, coalesce(key_parts, ARRAY[basket]) AS part FROM basket
+                WHERE customer = buyer AND cardinality(items) > 0 AND sold_at BETWEEN first AND coalesce((
+                    SELECT min(sold_at) FROM basket WHERE customer = buyer AND sold_at > last AND cardinality(items) > 0
+                ), last)
+                OFFSET 0
+            ) AS b
         ) AS trips
         WHERE next_tid IS NOT NULL AND ($1 IS NULL OR tid = ANY ($1))
     $query$, coalesce(_typed_key(), 'part')) USING tids;
