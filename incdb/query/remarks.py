@@ -139,7 +139,8 @@ def substitutes(ask: Ask, given: Given, rows: Rows) -> str:
 
 def at_risk(ask: Ask, given: Given, _: Rows) -> str:
     [sales] = ask("sales_period")
-    scope = "" if "within" in given else "Of the 200 products that sell least; name a category for others. "
+    unnamed = "Of the 200 least sold products whose figures you may see; name a category for others. "
+    scope = "" if "within" in given else unnamed
     what = "a product's sales" if sales.has_value else "a product's baskets"
     if not sales.has_customer:
         return (

@@ -32,6 +32,13 @@ def test_delisting_has_the_range_reviews_figures(grocer, retail):
         assert [first[item] for item, *_ in reviewed] == reviewed
 
 
+def test_products_of_one_basket_do_not_crowd_out_those_with_figures(retail):
+    [(hidden,)] = retail.sql("SELECT count(*) FROM item_counts WHERE count = 1")
+    listed = retail.sql("SELECT count, at_risk FROM range_review(top => 200)").fetchall()
+    assert hidden and len(listed) == 200
+    assert all(count > 1 and at_risk is not None for count, at_risk in listed)
+
+
 def test_dependence_is_the_other_directions_confidence(grocer):
     for row in grocer.model.ask("page_companions"):
         if row.via is None:

@@ -36,7 +36,8 @@ DECLARE
     products CONSTANT text[] := ARRAY(
         SELECT code FROM item CROSS JOIN _sold(id, shop) AS sold JOIN item_counts AS listed ON listed.item = code AND listed.level IS NULL
         WHERE item.level = 0 AND sold.alone > 0 AND (wanted IS NULL OR code = ANY (wanted))
-        ORDER BY sold.alone, listed.net_value, code COLLATE "C" LIMIT CASE WHEN wanted IS NULL THEN 200 END
+        ORDER BY sold.alone < shop.fewest_shown, sold.alone, listed.net_value, code COLLATE "C"
+        LIMIT CASE WHEN wanted IS NULL THEN 200 END
     );
 BEGIN
     PERFORM _check_size(cardinality(products), 20000, 'products', 'Name a smaller category.');
