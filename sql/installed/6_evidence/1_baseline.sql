@@ -1,7 +1,7 @@
 -- What a finding is held against: the items of one level, in the whole model or in a segment of its baskets.
 
 -- The whole model has its items' figures in the table `item`, and a segment has them here: item `id` is at `id + 1` of
--- `counts`, and has one stretch of `bands`. A question about many products needs millions of counts, and an array has
+-- `counts`, and has one stretch of `bands`. A question about `many` products needs millions of counts, and an array has
 -- them ten times sooner than the index, so that has `counts` too. `places` is the order of the codes, to break ties.
 CREATE TYPE baseline AS (
     model levels,
@@ -30,7 +30,7 @@ RETURN CASE WHEN _has_option('customer') THEN (
     ) AS latest
 ) END;
 
-CREATE FUNCTION _baseline(m levels, segment int[] DEFAULT NULL, products int DEFAULT 1) RETURNS baseline
+CREATE FUNCTION _baseline(m levels, segment int[] DEFAULT NULL, many boolean DEFAULT false) RETURNS baseline
 LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path FROM CURRENT SET work_mem = '32MB' SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -41,7 +41,7 @@ DECLARE
     bands int[];
     found record;
 BEGIN
-    IF segment IS NOT NULL OR products >= 10 THEN
+    IF segment IS NOT NULL OR many THEN
         SELECT array_agg(coalesce(count, 0) ORDER BY id), array_agg(place ORDER BY id) INTO counts, shop.places
         FROM generate_series(0, ids - 1) AS id LEFT JOIN (
             SELECT id, count, rank() OVER (ORDER BY code COLLATE "C") AS place FROM item WHERE level = m.level

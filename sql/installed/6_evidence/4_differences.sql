@@ -44,6 +44,9 @@ END $$;
 -- product's season would fill the list. That guards against one product's pairs, and so is corrected for the items.
 --
 -- A count of 0 in the rest is judged as 1, so that neither the list nor its order tells a plain reader which it is.
+--
+-- Counting in the rest is slow, and the store rules most pairs out before that. Of a pair's stored count, the rest has
+-- at least what is left if all of its rarer item's baskets outside the whole had the pair.
 CREATE FUNCTION _pairs_apart(
     part baseline, whole baseline, parts int, top bigint, wanted text[], needed int, min_confidence float8 DEFAULT 0
 ) RETURNS SETOF difference
@@ -64,10 +67,16 @@ BEGIN
     IF possible IS NULL THEN
         RETURN;
     END IF;
-    pairs := ARRAY(SELECT p FROM _real_pairs(
-        _question((part.model).name, NULL, greatest(possible, needed), 2, NULL, part.segment), part, (part.model).items,
-        min_confidence, wanted
-    ) AS p);
+    pairs := ARRAY(
+        SELECT p FROM _real_pairs(
+            _question((part.model).name, NULL, greatest(possible, needed), 2, NULL, part.segment), part, (part.model).items,
+            min_confidence, wanted
+        ) AS p, LATERAL (
+            SELECT _stored_count(ARRAY[antecedent, consequent], level) - p.count - (item.count - whole.counts[id + 1]) AS at_least
+            FROM item WHERE level = part.level AND code = antecedent OFFSET 0
+        ) AS in_rest
+        WHERE _stands_out(p.count, weight, greatest(at_least, 1), whole.baskets - weight, tried)
+    );
     rest := ARRAY(
         SELECT DISTINCT tid FROM (SELECT DISTINCT antecedent FROM unnest(pairs)) AS rarer,
             unnest(_covered(_tids_of_item(_item_id(antecedent, part.level), part.level), whole)) AS tid

@@ -36,7 +36,7 @@ SET enable_nestloop = off SET work_mem = '32MB' AS $$
 DECLARE
     most CONSTANT bigint := coalesce(_check_at_least('top', top, 0), 10);
     products CONSTANT text[] := CASE WHEN $1 IS NULL THEN ARRAY(SELECT code FROM item WHERE level = 0) ELSE ARRAY[$1] END;
-    shop CONSTANT baseline := _baseline(_level_of($3), _segment('companions', NULL, groups, since, until), cardinality(products));
+    shop CONSTANT baseline := _baseline(_level_of($3), _segment('companions', NULL, groups, since, until), $1 IS NULL);
 BEGIN
     RETURN QUERY
     WITH own AS (

@@ -17,12 +17,15 @@ DECLARE
     wanted CONSTANT text[] := _within(within, level);
     opening CONSTANT timestamptz := _moment_of(since, _time_zone());
     ending CONSTANT timestamptz := _moment_of(until, _time_zone());
+    grouped int[];
     whole baseline;
     part baseline;
     one record;
 BEGIN
     PERFORM _require_option('group', 'group_differences'), _check_segment('group_differences', NULL, opening, ending);
-    whole := _baseline(m, ARRAY(SELECT tid FROM _baskets_in(NULL, opening, ending) WHERE group_name IS NOT NULL ORDER BY tid));
+    grouped := ARRAY(SELECT tid FROM _baskets_in(NULL, opening, ending) WHERE group_name IS NOT NULL ORDER BY tid);
+    -- If those are all the baskets, their figures are stored.
+    whole := _baseline(m, CASE WHEN cardinality(grouped) < (SELECT baskets FROM settings) THEN grouped END, many => true);
     FOR one IN
         SELECT group_name AS name, array_agg(tid ORDER BY tid) AS tids, count(*) OVER ()::int AS parts
         FROM _baskets_in(NULL, opening, ending) WHERE group_name IS NOT NULL

@@ -70,7 +70,7 @@ SET search_path FROM CURRENT SET jit = off SET work_mem = '64MB' SET plan_cache_
 SET min_parallel_table_scan_size = 0 AS $$
 DECLARE
     m CONSTANT levels := _level_of(NULL);
-    shop CONSTANT baseline := _baseline(m, NULL, m.items);
+    shop CONSTANT baseline := _baseline(m, many => true);
     next_of int[];
 BEGIN
     PERFORM _require_option('customer', 'all_next_purchases'), _require_option('time', 'all_next_purchases');

@@ -106,7 +106,7 @@ SET enable_nestloop = off SET work_mem = '16MB' AS $$
 #variable_conflict use_column
 DECLARE
     ids CONSTANT int[] := _item_ids(products);
-    shop CONSTANT baseline := _baseline(_level_of(NULL), NULL, cardinality(ids));
+    shop CONSTANT baseline := _baseline(_level_of(NULL), many => cardinality(ids) >= 10);
     with_customers CONSTANT boolean := shop.knows_most_customers IS NOT NULL;
 BEGIN
     RETURN QUERY
