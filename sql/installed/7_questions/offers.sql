@@ -90,6 +90,7 @@ DECLARE
     turn text;
     depth bigint;
     ranked text[];
+    on_sale text[];
     added text[];
 BEGIN
     IF turns IS NULL THEN
@@ -111,9 +112,10 @@ BEGIN
         depth := 2 * most + 10;
         LOOP
             ranked := _candidates(turn, subjects, depth, customer, channel);
+            on_sale := ARRAY(SELECT _sellable(ranked, channel));
             added := ARRAY(
                 SELECT code FROM unnest(ranked) WITH ORDINALITY AS code
-                WHERE code IN (SELECT _sellable(ranked, channel) EXCEPT SELECT unnest(offered || subjects || ARRAY(SELECT unnest(exclude))))
+                WHERE code IN (SELECT unnest(on_sale) EXCEPT SELECT unnest(offered || subjects || ARRAY(SELECT unnest(exclude))))
                 GROUP BY code ORDER BY min(ordinality) LIMIT most - cardinality(offered)
             );
             EXIT WHEN cardinality(offered || added) = most OR cardinality(ranked) < depth;
