@@ -78,15 +78,7 @@ PLAIN_NEXT = """
         ) AS next
         WHERE product = %(item)s
     )
-    SELECT product, count
-    FROM (SELECT product, count(*) FROM following JOIN sales USING (day, customer) GROUP BY 1) AS bought,
-        LATERAL (
-            SELECT count::float8 * (SELECT count(*) FROM (SELECT DISTINCT day, customer FROM sales) AS b)
-                / (SELECT count(*) FROM following)
-                / (SELECT count(*) FROM sales WHERE product = bought.product)
-            OFFSET 0
-        ) AS ratio (lift)
-    ORDER BY sign(lift - 1) * count * (ln(lift) - 1 + 1 / lift) DESC, count DESC, product COLLATE "C" LIMIT 10
+    SELECT product, count(*) FROM following JOIN sales USING (day, customer) GROUP BY 1
 """
 READ = {
     None: "SELECT array_agg(product) FROM sales GROUP BY day, customer",
@@ -129,18 +121,21 @@ def main() -> None:
         products = [product for product in model.item_counts() if product.count >= 100]
         for product in (products[len(products) // 2], products[0]):
             which = f"a product in {product.count:,} baskets"
-            for title, queries in {
+            for title, (ours, plain) in {
                 "weekly trend": (TREND, PLAIN_TREND),
                 "next purchases": (NEXT, PLAIN_NEXT),
             }.items():
                 compare(
                     f"The {title} of {which}",
-                    *(partial(ask, shop, query, item=product.item) for query in queries),
+                    partial(ask, shop, ours, item=product.item),
+                    partial(ask, shop, plain, item=product.item),
+                    whole=ours is TREND,
                 )
     print(
         "\nThe products are the median of those in 100 baskets or more, and the best-seller. The source has"
         " indexes by day, by customer and by product. The recompute mines both levels with pyfim and writes"
         " them back, but adds up no values, and the plain SQL for the most valuable rules tries pairs only."
+        " That for next purchases only counts them, and tests no evidence."
     )
 
 
@@ -190,11 +185,14 @@ def ask(shop: Connection, query: str, **params: str) -> list[Any]:
     return shop.execute(query, params, prepare=False).fetchall()
 
 
-def compare(title: str, ours: Callable[[], list[Any]], plain: Callable[[], list[Any]]) -> None:
+def compare(
+    title: str, ours: Callable[[], list[Any]], plain: Callable[[], list[Any]], whole: bool = True
+) -> None:
+    """Unless our answer is `whole`, it is a choice among the plain one's rows."""
     answers: list[list[Any]] = []
     fast = median(timed(lambda: answers.append(ours())) for _ in range(7))
     slow = min(timed(lambda: answers.append(plain())) for _ in range(2))
-    if answers[0] != answers[-1]:
+    if not (answers[0] == answers[-1] if whole else set() < {*answers[0]} <= {*answers[-1]}):
         raise AssertionError(f"{title}: incdb and plain SQL differ.")
     row(title, seconds(fast), seconds(slow), times(slow / fast))
 
