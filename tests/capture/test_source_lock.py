@@ -108,6 +108,7 @@ def test_a_brief_read_sends_no_more_than_a_socket_takes(shop, mined):
 def test_the_server_takes_the_source_from_a_worker_that_stops_reading(shop, mined, waiter):
     model = mined("ab a")
     model.db.limits = Limits(frozen_seconds=60 if waiter else 0.5, copy_chunk_bytes=1)
+    shop.execute("ALTER TABLE sales SET (autovacuum_enabled = off)")  # Its lock would pass for the worker's.
     shop.execute(f"{LARGE_BASKET}; SET lock_timeout = '30s'")
     backends = []
 
